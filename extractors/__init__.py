@@ -1,0 +1,1 @@
+"""Callable trees that turn JSON values into nodes."""

@@ -1,0 +1,1 @@
+"""Multi-instance models, and the estimators built on them."""

@@ -1,0 +1,1 @@
+"""Files, Python objects and Arrow data, as columns."""

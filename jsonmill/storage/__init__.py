@@ -1,0 +1,1 @@
+"""Saving and loading, data sets on disk, and loaders."""

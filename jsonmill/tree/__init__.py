@@ -1,0 +1,1 @@
+"""What schemas, extractors, nodes and models share: paths, walking, printing, errors."""

@@ -1,0 +1,67 @@
+"""Every error and warning of jsonmill's own."""
+
+import reprlib
+
+
+class JsonmillError(Exception):
+    """The base of all errors that jsonmill raises about data, paths and files."""
+
+
+class PathError(JsonmillError, KeyError, ValueError):
+    """A path is malformed, or matches nothing."""
+
+    # KeyError would show the message in quotes.
+    __str__ = Exception.__str__
+
+
+class ReadError(JsonmillError, ValueError):
+    """The input does not hold the documents or the text that it should."""
+
+
+class LimitError(ReadError):
+    """The input is past one of the stated limits."""
+
+
+class SchemaError(JsonmillError, ValueError):
+    """A schema cannot give what was asked of it."""
+
+
+class MismatchError(JsonmillError, ValueError):
+    """Under ``strict=True``, an extractor met a value that it cannot read."""
+
+
+class StructureError(JsonmillError, ValueError):
+    """A node breaks an invariant, or two trees that should be alike differ."""
+
+
+class NotFittedError(JsonmillError, ValueError):
+    """An extractor was called before its vocabulary was filled."""
+
+
+class LabelError(JsonmillError, ValueError):
+    """The labels cannot be trained on."""
+
+
+class StorageError(JsonmillError, ValueError):
+    """Something cannot be saved, or what was saved cannot be opened."""
+
+
+class MismatchWarning(UserWarning):
+    """An extractor met values that it cannot read, and took them as missing."""
+
+
+class SkippedWarning(UserWarning):
+    """Broken lines, or documents without a label, were left out."""
+
+
+class LeakWarning(UserWarning):
+    """One field predicts the label almost perfectly."""
+
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 2, 40, 40
+
+
+def brief(value: object) -> str:
+    """Show a value in a few dozen characters, for a message or a label."""
+    return _BRIEF.repr(value)

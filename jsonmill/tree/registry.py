@@ -1,0 +1,65 @@
+"""Names for classes and functions, so that a saved file can refer to code without holding any."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import attrs
+
+Named = TypeVar("Named", bound=Callable[..., Any])
+
+_REGISTERED: dict[str, Callable[..., Any]] = {}
+
+
+def register(thing: Named) -> Named:
+    """Let `save` and `load` find a class or a function by its name.
+
+    Registering a name again replaces it, as running a notebook cell twice does. jsonmill's own
+    names carry a prefix, so that yours never replace them.
+
+    >>> @register
+    ... def split_at_commas(text):
+    ...     return text.split(",")
+    >>> lookup("split_at_commas") is split_at_commas
+    True
+    """
+    if not getattr(thing, "__name__", "").isidentifier():
+        raise TypeError(f"only a named function or a class can be registered, not {thing!r}")
+    _REGISTERED[_name(thing)] = thing
+    return thing
+
+
+def _name(thing: Callable[..., Any]) -> str:
+    own = (getattr(thing, "__module__", None) or "").startswith("jsonmill.")
+    return ("jsonmill." if own else "") + getattr(thing, "__name__", "")
+
+
+def registered_name(thing: Callable[..., Any]) -> str | None:
+    """The name of a registered class or function, or of an earlier definition of it."""
+    name = _name(thing)
+    current = _REGISTERED.get(name)
+    return name if current is not None and current.__module__ == thing.__module__ else None
+
+
+def lookup(name: str) -> Callable[..., Any] | None:
+    """The class or function that is registered under a name, if any."""
+    return _REGISTERED.get(name)
+
+
+def settings_of(instance: Any) -> dict[str, Any]:
+    """What `from_settings` needs to make an instance again: its fields, or else its attributes."""
+    cls = type(instance)
+    if attrs.has(cls):
+        return {f.alias: getattr(instance, f.name) for f in attrs.fields(cls) if f.init}
+    if dataclasses.is_dataclass(cls):
+        return {f.name: getattr(instance, f.name) for f in dataclasses.fields(cls) if f.init}
+    return dict(vars(instance))
+
+
+def from_settings(cls: type, settings: Mapping[str, Any]) -> Any:
+    """Make an instance from the result of `settings_of`."""
+    if attrs.has(cls) or dataclasses.is_dataclass(cls):
+        return cls(**settings)
+    instance: Any = object.__new__(cls)
+    vars(instance).update(settings)
+    return instance

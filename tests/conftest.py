@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("JSONMILL_EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The folder of public data sets."""
+    folder = os.environ.get("JSONMILL_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set JSONMILL_DATA to the folder of public data sets")
+    return Path(folder).resolve()

@@ -1,0 +1,118 @@
+"""What Python values mean as JSON."""
+
+import datetime
+import enum
+import json
+import math
+import numbers
+import re
+import sys
+import uuid
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from jsonmill.nodes.sentinels import missing
+
+BOOLEAN, NUMBER, STRING, ARRAY, OBJECT = KINDS = ("boolean", "number", "string", "array", "object")
+NULL = "null"
+#: The kind of a Python object that has no JSON counterpart.
+FOREIGN = "foreign"
+
+KIND_OF_TYPE: dict[type, str] = {
+    bool: BOOLEAN,
+    int: NUMBER,
+    float: NUMBER,
+    str: STRING,
+    list: ARRAY,
+    dict: OBJECT,
+    type(None): NULL,
+}
+
+# Leading zeros are left out: "007" is a code, and must not become 7.
+_DECIMAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)")
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+
+
+def as_json(value: Any) -> Any:
+    """The JSON counterpart of a value, one level deep. Whatever is missing becomes None."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if type(value) in KIND_OF_TYPE:
+        return value
+    if value is missing or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return None
+    if isinstance(value, enum.Enum):
+        return as_json(value.value)
+    if isinstance(value, np.datetime64):
+        return as_json(value.astype("datetime64[us]").item())
+    if isinstance(value, np.timedelta64):
+        return as_json(value.astype("timedelta64[us]").item())
+    if isinstance(value, np.ndarray) and value.dtype.kind in "mM":
+        return list(value) if value.ndim else as_json(value[()])
+    if isinstance(value, np.floating):
+        return as_json(float(value))
+    if isinstance(value, np.ndarray | np.generic):
+        return as_json(value.tolist())
+    if isinstance(value, Decimal) and not value.is_finite():
+        return None
+    if isinstance(value, Decimal | numbers.Real):
+        rounded = as_json(to_float(value))
+        exact = rounded is not None and abs(rounded) < 1e300 and value == int(value)
+        return int(value) if exact else rounded
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, str | uuid.UUID):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    return list(value) if isinstance(value, tuple | list | range) else value
+
+
+def key_text(key: Any) -> str:
+    """A key of a Python dict, as JSON would spell it."""
+    key = as_json(key)
+    if isinstance(key, str):
+        return key
+    return json.dumps(key) if type(key) in KIND_OF_TYPE else str(key)
+
+
+def to_float(number: Any) -> float:
+    """A number as a float. An integer beyond the range of floats becomes the largest one."""
+    try:
+        return float(number)
+    except OverflowError:
+        return sys.float_info.max if number > 0 else -sys.float_info.max
+
+
+def parse_decimal(text: str) -> float | None:
+    """The number that a decimal literal such as ``"1e3"`` spells, or None."""
+    return float(text) if _DECIMAL.fullmatch(text) else None
+
+
+def parse_date(text: str) -> float | None:
+    """The seconds from 1970 to an ISO 8601 date, or None. A date without a zone is in UTC."""
+    if not _ISO_DATE.match(text):
+        return None
+    try:
+        moment = datetime.datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=datetime.UTC)
+    return (moment - _EPOCH).total_seconds()
+
+
+def category_index(categories: Iterable[Any]) -> dict[str, dict[Any, int]]:
+    """For each kind, the code of each category. Kinds are kept apart, since ``True == 1``."""
+    index: dict[str, dict[Any, int]] = {BOOLEAN: {}, NUMBER: {}, STRING: {}}
+    for code, category in enumerate(categories):
+        index[KIND_OF_TYPE[type(category)]][category] = code
+    return index

@@ -1,0 +1,135 @@
+"""The text formats of word2vec and GloVe: a word and its numbers on each line."""
+
+import array
+import contextlib
+import io
+import json
+import os
+import re
+import tempfile
+import warnings
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, takewhile
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from jsonmill.text.vocabulary import Vocabulary
+from jsonmill.tree.errors import ReadError, SkippedWarning, StorageError, brief
+
+FIRST_ID = Vocabulary.PADDING + 1
+
+_HEADER = re.compile(r"([0-9]+) ([0-9]+)")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+_SEPARATOR = re.compile(r"[ \t\r\n]")
+_UNWRITABLE = re.compile(r"[ \t\r\n\ud800-\udfff]")
+
+
+@contextlib.contextmanager
+def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+    """Open a file or a URL that holds UTF-8, UTF-16 or UTF-32, compressed or not."""
+    import fsspec
+
+    try:
+        with fsspec.open(os.fspath(path), compression="infer") as file:
+            buffered = io.BufferedReader(file)
+            yield io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]))
+    except (UnicodeError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+        raise ReadError(f"{path}: expected whole Unicode text, such as UTF-8: {error}") from error
+
+
+def read_vectors(path: str | os.PathLike[str], limit: int | None) -> tuple[list[str], np.ndarray]:
+    """The words, and a row of numbers for each id. Of a repeated word, the first vector stays."""
+    with open_text(path) as file:
+        # Other white space, such as U+0085 and U+00A0, is part of words in Stanford's files.
+        stripped = (line.rstrip(" \t\n").replace("\t", " ") for line in file)
+        lines: Iterator[tuple[int, str]] = (entry for entry in enumerate(stripped, 1) if entry[1])
+        number, line = next(lines, (1, ""))
+        if header := _HEADER.fullmatch(line):
+            dim = int(header[2])
+        else:
+            dim = len(list(takewhile(_NUMBER.fullmatch, line.split(" ")[:0:-1])))
+            lines = chain([(number, line)], lines)
+        if not dim:
+            raise ReadError(
+                f"{path}, line {number}: expected a word and its numbers, or the number of words "
+                f"and their dimension, with spaces between them; got {brief(line)}"
+            )
+        words: dict[str, None] = {}
+        values, count = array.array("f"), 0
+        for number, line in islice(lines, limit):
+            try:
+                word, vector = _parse(line, dim)
+            except ValueError as error:
+                raise ReadError(
+                    f"{path}, line {number}: expected a word and {dim} finite numbers, "
+                    f"got {brief(line)}"
+                ) from error
+            count += 1
+            if word not in words:
+                # The rows of the special ids wait for a line that bears the header out.
+                values.frombytes(
+                    vector.tobytes() if words else bytes(4 * FIRST_ID * dim) + vector.data
+                )
+                words[word] = None
+    if header and count != int(header[1]) and count != limit:
+        raise ReadError(f"{path}: the first line promises {header[1]} words, but {count} follow")
+    if not words:
+        raise ReadError(f"{path}: no word vectors were read")
+    if count > len(words):
+        message = f"{path}: left out {count - len(words)} later vectors of repeated words"
+        warnings.warn(message, SkippedWarning, stacklevel=3)
+    return list(words), np.frombuffer(values, np.float32).reshape(-1, dim)
+
+
+def _parse(line: str, dim: int) -> tuple[str, np.ndarray]:
+    word, *fields = line.rsplit(" ", dim)
+    # A word may hold spaces, as ". . ." does, but one that ends in a fraction is a line too long.
+    _, space, last = word.rpartition(" ")
+    if len(fields) < dim or (space and (not last or ("." in last and _NUMBER.fullmatch(last)))):
+        raise ValueError("the line has another number of fields")
+    vector = np.frombuffer(array.array("f", list(map(float, fields))), np.float32)
+    if not np.isfinite(vector).all():
+        raise ValueError("a number is not finite")
+    return word, vector
+
+
+def write_word2vec(
+    path: str | os.PathLike[str], words: Sequence[str], vectors: np.ndarray, space: str | None
+) -> None:
+    """Write a header and the vectors beside `path`, and move them there once they are whole."""
+    import fsspec
+
+    if space is not None:
+        words = [_SEPARATOR.sub(lambda _: space, word) for word in words]
+        for word, count in Counter(words).most_common(1):
+            if count > 1:
+                raise StorageError(f"with space={space!r}, {count} words become {brief(word)}")
+    for word in filter(_UNWRITABLE.search, words):
+        raise StorageError(
+            f"the word2vec format cannot hold white space or a lone surrogate, as in {brief(word)}; "
+            'pass space="_" to replace white space, or use jsonmill.save'
+        )
+    target = check_target(path)
+    # Nine digits give every float32 back exactly.
+    line = "%s" + " %.9g" * vectors.shape[1] + "\n"
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
+        draft = Path(folder, "vectors" + Path(path).suffix)
+        with fsspec.open(draft, "wt", compression="infer", encoding="utf-8", newline="\n") as file:
+            file.write(f"{len(words)} {vectors.shape[1]}\n")
+            file.writelines(line % (word, *row.tolist()) for word, row in zip(words, vectors))
+        draft.replace(target)
+
+
+def check_target(path: str | os.PathLike[str]) -> Path:
+    """The file that a path leads to, after checking that it can be made or replaced."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise StorageError(f"cannot write {path}: it is not a plain file")
+    if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        raise StorageError(f"cannot write {path}: its folder is missing or read-only")
+    return target

@@ -1,13 +1,103 @@
 """Work on the parts of a source, here or in joblib's workers."""
 
+import numbers
+import sys
+import warnings
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from functools import partial
+from itertools import chain, islice
+from typing import Any, TypeVar
 
-from jsonmill.sources.source import Part, Source
+from jsonmill.sources.source import PART_BYTES, Part, Source, Watcher, watch
+from jsonmill.sources.tally import Tally
+from jsonmill.tree.errors import JsonmillError, brief
 
 Result = TypeVar("Result")
 
+# Tasks in a round, for each worker. A stream's documents are held here until their round ends.
+_ROUND, _STREAM_ROUND = 12, 3
+_SMALL_FILES_IN_TASK = 256
+
 
 def map_parts(work: Callable[[Part], Result], source: Source, n_jobs: int = 1) -> Iterator[Result]:
-    """The result of `work` on each part, in input order."""
-    return map(work, source.parts())
+    """The result of `work` on each part, in input order.
+
+    `n_jobs` counts joblib's workers, with -1 for all cores. Skipped lines are reported once, here,
+    and of several errors about the data the first in input order is raised.
+    """
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs is a number of workers, or -1 for all cores, not {brief(n_jobs)}")
+    return _map_parts(work, source, int(n_jobs))
+
+
+def _map_parts(work: Callable[[Part], Result], source: Source, n_jobs: int) -> Iterator[Result]:
+    with watch(source) as watcher:
+        parts = source.parts()
+        if n_jobs != 1:
+            first = list(islice(parts, 2))
+            n_jobs = n_jobs if len(first) == 2 else 1  # One part is not worth starting workers.
+            parts = chain(iter(first), parts)
+            del first
+        if n_jobs != 1:
+            yield from _in_workers(work, _tasks(parts), n_jobs, source.reiterable, watcher)
+            return
+        for part in parts:
+            result = work(watcher.follow(part))
+            watcher.finish(part.size, part.tally)
+            yield result
+
+
+def _tasks(parts: Iterator[Part]) -> Iterator[list[Part]]:
+    """Each part by itself, except that small files travel together."""
+    task: list[Part] = []
+    size = 0
+    for part in parts:
+        task.append(part)
+        size += part.size or PART_BYTES
+        if size >= PART_BYTES // 8 or len(task) == _SMALL_FILES_IN_TASK:
+            yield task
+            task, size = [], 0
+    if task:
+        yield task
+
+
+def _in_workers(
+    work: Callable[[Part], Result],
+    tasks: Iterator[list[Part]],
+    n_jobs: int,
+    reiterable: bool,
+    watcher: Watcher,
+) -> Iterator[Result]:
+    import joblib
+
+    length = joblib.effective_n_jobs(n_jobs) * (_ROUND if reiterable else _STREAM_ROUND)
+    run = partial(_run, work, sys.getrecursionlimit())
+    # joblib runs ahead of a slow consumer without bound, and reads its input in another thread,
+    # so it gets one round of tasks at a time.
+    with joblib.Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=None) as parallel:
+        while round_ := list(islice(tasks, length)):
+            # Dask would scatter large arguments, and lose them with the worker that held them.
+            results = parallel([joblib.delayed(partial(run, task))() for task in round_])
+            try:
+                for outcome in chain.from_iterable(results):
+                    if isinstance(outcome, JsonmillError):
+                        raise outcome
+                    result, size, tally = outcome
+                    watcher.finish(size, tally)
+                    yield result
+            finally:
+                with warnings.catch_warnings(action="ignore"):  # About results left unused.
+                    results.close()
+
+
+def _run(
+    work: Callable[[Part], Any], frames: int, parts: list[Part]
+) -> list[tuple[Any, int, Tally | None] | JsonmillError]:
+    sys.setrecursionlimit(max(frames, sys.getrecursionlimit()))
+    outcomes: list[tuple[Any, int, Tally | None] | JsonmillError] = []
+    try:
+        for part in parts:
+            outcomes.append((work(part), part.size, part.tally))
+    except JsonmillError as error:
+        outcomes.append(error)
+    return outcomes

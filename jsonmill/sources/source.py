@@ -1,32 +1,135 @@
 """What every origin of documents offers: parts for workers, and columns for extractors."""
 
 import abc
-from collections.abc import Iterator
-from typing import Any
+import contextlib
+import gc
+import hashlib
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from jsonmill.sources.column import Column
+from jsonmill.sources.tally import Tally, progress_bar
+
+Result = TypeVar("Result")
+
+#: Sizes, as JSON text: a chunk stays in the processor's cache, and a part is worth a worker's time.
+CHUNK_BYTES = 1 << 18
+PART_BYTES = 1 << 23
+# Each column of a chunk has a fixed cost, so a chunk of few documents may outgrow the cache.
+_FEW_DOCUMENTS = 128
+_LARGE_CHUNK_BYTES = 1 << 20
 
 
 class Part(abc.ABC):
     """A picklable run of consecutive documents, which a worker can read by itself."""
 
+    #: The bytes that the part takes in its file.
+    size = 0
+    #: Is told how many of those have been read.
+    moved: Callable[[int], object] = int
+    #: What the latest call of `columns` met, in a part of a file.
+    tally: Tally | None = None
+
     @abc.abstractmethod
     def columns(self) -> Iterator[Column]:
         """The documents, in chunks that are small enough to stay in the processor's cache."""
+
+    @abc.abstractmethod
+    def fingerprint(self) -> str:
+        """A short text that changes whenever the documents may have changed."""
 
 
 class Source(abc.ABC):
     """Documents, cut into parts at places that depend on the input alone."""
 
+    #: Whether the documents can be read more than once.
+    reiterable = True
+
     @abc.abstractmethod
     def parts(self) -> Iterator[Part]:
-        """The parts, in order."""
+        """The parts, in order. `columns` and `map_parts` also report on the pass as a whole."""
+
+    def progress_total(self) -> int | None:
+        """The size of all parts together, if a progress bar is wanted."""
+        return None
 
     def columns(self) -> Iterator[Column]:
         """The chunks of all parts, in order."""
-        for part in self.parts():
-            yield from part.columns()
+        with watch(self) as watcher:
+            for part in self.parts():
+                yield from watcher.follow(part).columns()
+                watcher.finish(part.size, part.tally)
 
     def __iter__(self) -> Iterator[Any]:
         for column in self.columns():
             yield from column.to_list()
+
+
+class Watcher:
+    """Adds up the tallies of one pass, and moves its progress bar."""
+
+    def __init__(self, move: Callable[[int], object]) -> None:
+        self.tally, self._move, self._done = Tally(complete=True), move, 0
+
+    def follow(self, part: Part) -> Part:
+        """Let a part that is read in this process move the bar."""
+        if self._move is not int:
+            part.moved = lambda position: self._move(self._done + position)
+        return part
+
+    def finish(self, size: int, tally: Tally | None) -> None:
+        """Count a part as done."""
+        self._done += size
+        self._move(self._done)
+        self.tally.add(tally or Tally())
+
+
+@contextlib.contextmanager
+def watch(source: Source) -> Iterator[Watcher]:
+    """Watch one pass over a source, and report at its end."""
+    with progress_bar(source.progress_total()) as move:
+        yield (watcher := Watcher(move))
+    watcher.tally.report()
+
+
+def each_column(documents: Part | Source, work: Callable[[Column], Result]) -> Iterator[Result]:
+    """The result of `work` on each chunk, in order.
+
+    Parsed JSON holds no cycles, yet Python's cycle collector would double the time of parsing it.
+    So the collector is paused while a chunk is parsed, worked on and freed, and only then.
+    """
+    columns = documents.columns()
+    while True:
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            column = next(columns, None)
+            if column is None:
+                return
+            result = work(column)
+            del column
+        finally:
+            if collecting:
+                gc.enable()
+        yield result
+
+
+def is_full(documents: int, size: int) -> bool:
+    """Whether so many documents, of so many bytes together, make a chunk."""
+    return size >= (CHUNK_BYTES // 2 if documents >= _FEW_DOCUMENTS else _LARGE_CHUNK_BYTES)
+
+
+def chunk_length(documents: int, size: int) -> int:
+    """How many documents make a chunk, given the size of some of them."""
+    each = max(size / max(documents, 1), 16)
+    return max(int(max(CHUNK_BYTES, min(_FEW_DOCUMENTS * each, _LARGE_CHUNK_BYTES)) / each), 1)
+
+
+def digest(*contents: Any) -> str:
+    """A fingerprint of buffers and of plain values."""
+    state = hashlib.sha256()
+    for content in contents:
+        state.update(
+            content if isinstance(content, bytes | memoryview) else ascii(content).encode()
+        )
+    return state.hexdigest()[:32]

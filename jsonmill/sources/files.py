@@ -1,0 +1,92 @@
+"""Documents in files."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from typing import IO, Any, Literal
+
+import attrs
+
+from jsonmill.sources.locations import File, find_files
+from jsonmill.sources.source import Part, Source
+from jsonmill.sources.text_parts import text_parts
+from jsonmill.tree.errors import ReadError, brief
+from jsonmill.tree.paths import Path, parse_path
+
+Location = str | os.PathLike[str] | IO[str] | IO[bytes]
+
+
+def read(
+    source: Location | Iterable[Location],
+    *,
+    at: str | None = None,
+    on_error: Literal["raise", "skip"] = "raise",
+    progress: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Source:
+    r"""The documents in JSON, JSON Lines or Parquet files, read lazily and as often as needed.
+
+    Parameters
+    ----------
+    source : path, glob, folder, URL, open file, "-" for standard input, or a list of these
+        Files that end in ``.gz``, ``.bz2``, ``.xz`` or ``.zst`` are decompressed.
+    at : str, optional
+        The path of the documents inside a wrapper. Where it ends at an array, they are its items.
+    on_error : "raise" or "skip"
+        A broken line raises a `ReadError`, or is counted in one `SkippedWarning` for each pass.
+    progress : bool
+        Whether to show a bar on standard error, if that is a terminal.
+    storage_options : dict, optional
+        Settings for fsspec's file system, such as credentials.
+
+    Examples
+    --------
+    >>> import io
+    >>> list(read(io.StringIO('{"a": 1}\n{"a": NaN}')))
+    [{'a': 1}, {'a': None}]
+    >>> list(read(io.StringIO('{"page": 1, "rows": [{"a": 1}, {"a": 2}]}'), at="rows"))
+    [{'a': 1}, {'a': 2}]
+    """
+    if on_error not in ("raise", "skip"):
+        raise ValueError(f"on_error is 'raise' or 'skip', not {brief(on_error)}")
+    path = None if at is None else parse_path(at)
+    single = isinstance(source, str | bytes | Mapping) or hasattr(source, "read")
+    locations: list[Any] = list(source) if isinstance(source, Iterable) and not single else [source]
+    if not locations:
+        raise ReadError("the list of files is empty")
+    if isinstance(source, set | frozenset):
+        locations.sort(key=str)
+    files = [
+        file
+        for each in locations
+        for file in find_files(_standard_input() if each == "-" else each, storage_options or {})
+    ]
+    return _Files(files, path, on_error == "skip", progress)
+
+
+def _standard_input() -> Any:
+    return getattr(sys.stdin, "buffer", sys.stdin)
+
+
+@attrs.frozen(repr=False)
+class _Files(Source):
+    files: list[File]
+    at: Path | None
+    skip: bool
+    progress: bool
+
+    def parts(self) -> Iterator[Part]:
+        for file in self.files:
+            if file.is_parquet:
+                from jsonmill.sources.parquet import parquet_parts
+
+                yield from parquet_parts(file, self.at)
+            else:
+                yield from text_parts(file, self.at, self.skip)
+
+    def progress_total(self) -> int | None:
+        return sum(file.stat()[0] for file in self.files) if self.progress else None
+
+    def __repr__(self) -> str:
+        more = f" and {len(self.files) - 1:,} more files" if len(self.files) > 1 else ""
+        return f"<documents in {self.files[0].name}{more}>"

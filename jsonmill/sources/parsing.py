@@ -1,0 +1,128 @@
+"""From JSON text to values."""
+
+import codecs
+import gc
+import json
+import os
+from typing import Any
+
+import orjson
+
+from jsonmill.tree.limits import MAX_DEPTH, MAX_VALUE_BYTES
+
+WHITESPACE = b" \t\r\n"
+
+# orjson refuses more than 1,024 levels. Inside these brackets, it enforces our limit for nothing.
+_PADDING = 1024 - MAX_DEPTH
+_OPEN, _CLOSE = b"[" * _PADDING, b"0" + b"]" * _PADDING
+# A number that no file holds. One follows each text that is parsed along with others, so a text
+# that is cut short, or holds two values, shows as a marker out of place.
+_MARKER = int.from_bytes(os.urandom(7)) + (1 << 56)
+SEPARATOR = b",%d," % _MARKER
+
+
+class Broken(Exception):
+    """Text that cannot be read. `line` counts from 0, within that text."""
+
+    def __init__(self, cause: str, line: int = 0, limit: bool = False) -> None:
+        super().__init__(cause, line, limit)
+        self.cause, self.line, self.limit = cause, line, limit
+
+
+class TooLarge(Broken):
+    """A value past the limit on size. There is no reading on after one."""
+
+
+def check_size(size: int) -> None:
+    """Refuse a value of this many bytes, if it is past the limit."""
+    if size > MAX_VALUE_BYTES:
+        cause = "one JSON value is longer than the limit of 1 GiB of text; write it as JSON Lines"
+        raise TooLarge(cause, limit=True)
+
+
+def parse(text: bytes) -> Any:
+    """The one value in a text."""
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        if "depth limit" in error.msg or "recursion" in error.msg:
+            raise _too_deep() from None
+        if "end of data" in error.msg:
+            line = text.rstrip(WHITESPACE).count(b"\n")
+            raise Broken("the JSON is cut short, or lacks a comma or a bracket", line) from None
+        value = _parse_leniently(text)
+    if len(text) > 2 * MAX_DEPTH and _is_too_deep(value):
+        raise _too_deep()
+    return value
+
+
+def parse_separated(text: bytes, count: int) -> list[Any] | None:
+    """The values of `count` texts that each end in `SEPARATOR`; None if any needs `parse`."""
+    values = _parse_padded(text)
+    if values is None or len(values) != 2 * count + 1 or values[1::2].count(_MARKER) != count:
+        return None
+    return values[:-1:2]
+
+
+def parse_items(text: bytes) -> list[Any] | None:
+    """The values in a text that has commas between them; None if any needs `parse`."""
+    values = _parse_padded(text + SEPARATOR)
+    return values[:-2] if values and values[-2:] == [_MARKER, 0] else None
+
+
+def is_value(text: bytes) -> bool:
+    """Whether a text holds one value that can be read."""
+    try:
+        parse(text)
+    except Broken:
+        return False
+    return True
+
+
+def _parse_padded(text: bytes) -> list[Any] | None:
+    try:
+        values = orjson.loads(b"".join((_OPEN, text, _CLOSE)))
+    except orjson.JSONDecodeError:
+        return None
+    for _ in range(_PADDING - 1):
+        values = values[0]
+    return values
+
+
+def _integer(digits: str) -> int | float:
+    # As orjson reads them, so that a number does not depend on what else is on its line.
+    if len(digits) <= 20 and -(1 << 63) <= (number := int(digits)) < 1 << 64:
+        return number
+    return float(digits)
+
+
+_LENIENT = json.JSONDecoder(parse_int=_integer, parse_constant=lambda _: None)
+
+
+def _parse_leniently(text: bytes) -> Any:
+    # Files that were joined end to end keep their byte-order marks.
+    text = text.removeprefix(codecs.BOM_UTF8)
+    try:
+        return _LENIENT.decode(text.decode("utf-8", "surrogatepass"))
+    except UnicodeDecodeError as error:
+        cause = f"the byte 0x{text[error.start]:02x} is not UTF-8; save the file as UTF-8"
+        raise Broken(cause, text.count(b"\n", 0, error.start)) from None
+    except json.JSONDecodeError as error:
+        found = error.doc[error.pos : error.pos + 30].partition("\n")[0]
+        cause = f"invalid JSON: {error.msg.lower().removesuffix(' at')} at {found!r}"
+        raise Broken(cause, error.lineno - 1) from None
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        # The items of all lists and the values of all dicts, in one call.
+        if not (level := gc.get_referents(*level)):
+            return False
+    return any(isinstance(each, list | dict) for each in level)
+
+
+def _too_deep() -> Broken:
+    return Broken(f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels", limit=True)

@@ -1,0 +1,46 @@
+"""Documents that sit inside a wrapper."""
+
+import difflib
+from itertools import islice
+
+from jsonmill.sources.column import Column
+from jsonmill.sources.tally import Tally
+from jsonmill.sources.values import ARRAY, OBJECT
+from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path
+
+_KEYS_TRIED, _KEYS_SHOWN = 1000, 8
+
+
+def select(column: Column, path: Path, tally: Tally, name: str) -> Column:
+    """The values at a path, or their items where they are arrays, as a root column."""
+    for number, step in enumerate(path):
+        if isinstance(step, str):
+            found = step in column.key_counts()
+        else:
+            found = bool(column.kinds()) if step is ITEMS else OBJECT in column.kinds()
+        if not found:
+            if not tally.matched and len(column) and (not tally.miss or number > tally.miss[0]):
+                tally.miss = number, _explain(column, path, number, name)
+            return column._like([])
+        if isinstance(step, str):
+            (column,) = column._fields((step,))
+        else:
+            column = column._entries(())[1] if step is VALUES else column._items()[0]
+    tally.matched = True
+    return column._items()[0]
+
+
+def _explain(column: Column, path: Path, number: int, name: str) -> str:
+    above, step, below = path[:number], path[number], path[number + 1 :]
+    problem = f"at={format_path(path)!r} matches nothing in {name}"
+    keys = list(islice(column.key_counts(), _KEYS_TRIED))
+    if keys and isinstance(step, str):
+        nearest = difflib.get_close_matches(step, keys, 1, cutoff=0)[0]
+        shown = ", ".join(format_path((*above, key)) for key in keys[:_KEYS_SHOWN])
+        more = " and more" if len(keys) > _KEYS_SHOWN else ""
+        offer = format_path((*above, nearest, *below))
+        return f"{problem}; did you mean {offer}? There is {shown}{more}"
+    if ARRAY in column.kinds():
+        return f"{problem}; did you mean {format_path((*above, ITEMS, step, *below))}?"
+    held = " or ".join(column.kinds()) or "null"
+    return f"{problem}: {format_path(above)} has no keys, and is of kind {held}"

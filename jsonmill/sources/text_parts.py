@@ -1,0 +1,186 @@
+"""The parts of a file of JSON text."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import attrs
+
+from jsonmill.sources.arrays import find_cuts, read_array
+from jsonmill.sources.column import Column
+from jsonmill.sources.layouts import holds_lines, other_format, take_head
+from jsonmill.sources.lines import Cursor, Piece, read_lines, whole_lines
+from jsonmill.sources.locations import Damaged, File, blocks_of
+from jsonmill.sources.objects import ObjectColumn
+from jsonmill.sources.parsing import WHITESPACE, Broken, TooLarge
+from jsonmill.sources.pretty import read_pretty
+from jsonmill.sources.selection import select
+from jsonmill.sources.source import PART_BYTES, Part, chunk_length, digest, is_full
+from jsonmill.sources.tally import Fault, Tally
+from jsonmill.tree.errors import LimitError, ReadError
+from jsonmill.tree.paths import ITEMS, Path
+
+
+def text_parts(file: File, at: Path | None, skip: bool) -> Iterator[Part]:
+    """Byte ranges of a large, plain JSON Lines file; any other file whole."""
+    size, version = file.stat()
+    if size <= PART_BYTES or not _has_plain_lines(file):
+        yield _TextPart(file, version, at, skip, size)
+        return
+    for start in range(0, size, PART_BYTES):
+        yield _TextPart(file, version, at, skip, min(PART_BYTES, size - start), start)
+
+
+def _has_plain_lines(file: File) -> bool:
+    # Not every web server can send a range of bytes.
+    if file.compression or "http" in file.system.protocol:
+        return False
+    with file.open() as stream:
+        if not json.detect_encoding(stream.read(4)).startswith("utf-8"):
+            return False
+    try:
+        return holds_lines(b"".join(take_head(file.blocks())))
+    except Broken:
+        return False
+
+
+@attrs.frozen
+class _Fault(Fault):
+    file: File
+    #: The byte at which the part's first line starts, and the line counted from there.
+    offset: int
+    line: int
+    cause: str
+    limit: bool
+
+    def error(self) -> ReadError:
+        line, left = self.line + 1, self.offset
+        with self.file.open() as stream:
+            while left and (block := stream.read(min(left, PART_BYTES))):
+                line, left = line + block.count(b"\n"), left - len(block)
+        cause = self.cause
+        try:
+            if other := other_format(next(self.file.blocks(), b"")):
+                cause = f"the file seems to be {other}"
+        except Damaged:
+            pass
+        return (LimitError if self.limit else ReadError)(f"{self.file.name}, line {line}: {cause}")
+
+
+@attrs.define(slots=False)
+class _TextPart(Part):
+    file: File
+    version: str
+    at: Path | None
+    skip: bool
+    size: int
+    #: For a range of JSON Lines, its first byte. It holds the lines that start inside it.
+    start: int | None = None
+
+    def fingerprint(self) -> str:
+        return digest(self.version, self.at, self.skip, self.size, self.start)
+
+    def columns(self) -> Iterator[Column]:
+        self.tally = Tally()
+        # No variable holds a chunk while it is worked on, so it is freed as soon as that ends.
+        return map(ObjectColumn, _chunks(_Reader(self, self.tally).pieces()))
+
+
+class _Reader(Cursor):
+    """One reading of a part."""
+
+    def __init__(self, part: _TextPart, tally: Tally) -> None:
+        self.part, self.file, self.tally, self.at, self.offset = part, part.file, tally, part.at, 0
+
+    def skip(self, text: bytes, broken: Broken) -> None:
+        fault = _Fault(self.file, self.offset, self.line + broken.line, broken.cause, broken.limit)
+        if not self.part.skip or isinstance(broken, TooLarge):
+            raise fault.error() from None
+        self.tally.filled = True
+        self.tally.skipped += text.strip(WHITESPACE).count(b"\n") + 1
+        self.tally.first_fault = self.tally.first_fault or fault
+
+    def pieces(self) -> Iterator[Piece]:
+        try:
+            for documents, size in self._whole() if self.part.start is None else self._range():
+                if self.at is not None:
+                    name = self.file.name
+                    documents[:] = select(
+                        ObjectColumn(documents), self.at, self.tally, name
+                    ).inputs()
+                yield documents, size
+        except Broken as broken:
+            self.skip(b"", broken)
+        self.tally.complete = True
+
+    def _whole(self) -> Iterator[Piece]:
+        rest = self.file.blocks(self.part.moved)
+        if not (head := take_head(rest)):
+            self.tally.blank = self.file.name
+            return iter(())
+        self.tally.filled = True
+        start, blocks = b"".join(head), chain(head, rest)
+        if holds_lines(start):
+            return read_lines(whole_lines(blocks), self)
+        if start.lstrip(WHITESPACE).startswith(b"[") and (cuts := self._find_cuts()):
+            if self.at is not None:  # The path may start at the array, or at its items.
+                self.at = self.at[self.at[0] is ITEMS :] if self.at else None
+            return read_array(blocks, cuts, self)
+        return read_pretty(whole_lines(blocks), self)
+
+    def _find_cuts(self) -> list[int] | None:
+        try:
+            return find_cuts(self.file.blocks(), self.file.named_as_lines)
+        except Damaged:
+            return None
+
+    def _range(self) -> Iterator[Piece]:
+        self.tally.filled = True
+        return read_lines(whole_lines(self._range_blocks(self.part.start or 0)), self)
+
+    def _range_blocks(self, start: int) -> Iterator[bytes]:
+        stop = start + self.part.size
+        with self.file.open() as stream:
+            if start:
+                stream.seek(position := start - 1)
+                for block in blocks_of(stream):
+                    position += block.find(b"\n") + 1 or len(block)
+                    if b"\n" in block or position >= stop:
+                        break
+            else:
+                position = 3 if stream.read(3) == codecs.BOM_UTF8 else 0
+            self.offset = position
+            stream.seek(position)
+            for block in blocks_of(stream) if position < stop else ():
+                end = block.find(b"\n", max(stop - 1 - position, 0)) + 1
+                position += len(block)
+                self.part.moved(min(position, stop) - start)
+                yield block[:end] if end else block
+                if end:
+                    return
+
+
+def _chunks(pieces: Iterator[Piece]) -> Iterator[list[Any]]:
+    """Join small pieces and cut large ones. Each piece is emptied, as its reader still holds it."""
+    held: list[Any] = []
+    total = 0
+    for documents, size in pieces:
+        held += documents
+        documents.clear()
+        if held and is_full(len(held), total := total + size):
+            length, total = chunk_length(len(held), total), 0
+            if len(held) > 2 * length:
+                yield from (held[start : start + length] for start in range(0, len(held), length))
+                held.clear()
+            else:
+                yield _drain(held)
+    if held:
+        yield _drain(held)
+
+
+def _drain(documents: list[Any]) -> list[Any]:
+    taken = documents.copy()
+    documents.clear()
+    return taken

@@ -197,6 +197,10 @@ class Column(abc.ABC):
                 values[row] = value
         return values
 
+    def value(self, row: int) -> Any:
+        """The value of one row, as a Python object."""
+        return self.to_list()[row]
+
     def inputs(self) -> list[Any]:
         """The values just as they were given."""
         return self.to_list()

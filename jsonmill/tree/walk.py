@@ -1,0 +1,116 @@
+"""The base of all four trees, and the walks that are written once for them."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from jsonmill.tree import printer
+from jsonmill.tree.errors import PathError
+from jsonmill.tree.paths import Path, Step, format_path, parse_path
+
+AnyTree = TypeVar("AnyTree", bound="Tree")
+#: The names of the children that lead from a tree down to one of its subtrees.
+Route = tuple[str, ...]
+
+
+class Tree:
+    """A tree that mirrors JSON. It lists its children, and the step that leads to each."""
+
+    def branches(self) -> Mapping[str, Any]:
+        """The children, by name."""
+        return {}
+
+    def with_children(self: AnyTree, children: Mapping[str, Any]) -> AnyTree:
+        """A tree like this one, with other children under the same names."""
+        raise TypeError(f"a {type(self).__name__} cannot be rebuilt from its children")
+
+    def step(self, name: str) -> Step | None:
+        """The step in the JSON that leads to a child, or None if it reads this same value."""
+        return None
+
+    def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
+        """The children that a step may lead into, and whether entering each uses the step up."""
+        for name in self.branches():
+            own = self.step(name)
+            if own is None or own == step:
+                yield name, own is not None
+
+    def caption(self) -> str:
+        """One line about this level, for the printer."""
+        return type(self).__name__
+
+    def remarks(self) -> list[str]:
+        """Lines that the printer adds after the children."""
+        return []
+
+    def paths(self) -> list[str]:
+        """Every path in the tree, each parent before its children."""
+        return [format_path(path) for path in dict.fromkeys(path for path, _ in walk(self))]
+
+    def to_text(self, max_lines: int | None = printer.MAX_LINES) -> str:
+        """Draw the tree. The deepest levels are cut to fit `max_lines`; None draws all."""
+        return printer.to_text(self, max_lines)
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return printer.to_html(self)
+
+
+def walk(tree: AnyTree, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every subtree with its path, each parent before its children."""
+    pending = [(path, tree)]
+    while pending:
+        path, tree = pending.pop()
+        yield path, tree
+        for name, child in reversed(list(tree.branches().items())):
+            pending.append((extend(path, tree.step(name)), child))
+
+
+def extend(path: Path, step: Step | None) -> Path:
+    """The path of a child."""
+    return path if step is None else (*path, step)
+
+
+def map_tree(tree: AnyTree, change: Callable[[Any], Any]) -> AnyTree:
+    """Rebuild a tree from the leaves up, passing each subtree through `change`."""
+    children = tree.branches()
+    changed = {name: map_tree(child, change) for name, child in children.items()}
+    if any(changed[name] is not child for name, child in children.items()):
+        tree = tree.with_children(changed)
+    return change(tree)
+
+
+def routes(tree: Tree, path: Path) -> Iterator[Route]:
+    """The way to each outermost subtree at a path. Several views of a value give several."""
+    if not path:
+        yield ()
+        return
+    for name, used in tree.follow(path[0]):
+        for route in routes(tree.branches()[name], path[1:] if used else path):
+            yield (name, *route)
+
+
+def locate(tree: Tree, path: str) -> list[Route]:
+    """`routes` for a path that a user wrote; it is an error if there is none."""
+    steps = parse_path(path)
+    return list(routes(tree, steps)) or _refuse(format_path(steps), tree.paths())
+
+
+def descend(tree: Tree, route: Route) -> tuple[Path, Any]:
+    """The subtree at the end of a route, and its own path."""
+    path: Path = ()
+    for name in route:
+        path, tree = extend(path, tree.step(name)), tree.branches()[name]
+    return path, tree
+
+
+def subtree(tree: Tree, path: str) -> Any:
+    """The outermost subtree at a path that a user wrote."""
+    return descend(tree, locate(tree, path)[0])[1]
+
+
+def _refuse(path: str, known: Iterable[str]) -> list[Route]:
+    nearest = difflib.get_close_matches(path, list(known), n=1, cutoff=0)
+    raise PathError(f"nothing is at {path}; the nearest path is {nearest[0]}")

@@ -1,0 +1,205 @@
+"""What a leaf can hold: dense numbers, one code for each row, or several tokens for each row."""
+
+import abc
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from jsonmill.nodes import offsets as segments
+from jsonmill.tree.errors import StructureError
+from jsonmill.tree.registry import register
+
+
+class Buffer(abc.ABC):
+    """The rows of an `ArrayNode`. Each stands for a vector of `width` numbers."""
+
+    width: int
+
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def form(self) -> str:
+        """A description without the data. Buffers of one form can be joined."""
+
+    @abc.abstractmethod
+    def take(self, rows: segments.Rows) -> "Buffer":
+        """The rows at these positions."""
+
+    @abc.abstractmethod
+    def join(self, parts: Sequence[Any]) -> "Buffer":
+        """The rows of several buffers of this form."""
+
+    @abc.abstractmethod
+    def map_arrays(self, change: Callable[[Any], Any]) -> "Buffer":
+        """The same buffer, with each array that a model reads passed through `change`."""
+
+    @abc.abstractmethod
+    def to_dense(self) -> np.ndarray:
+        """A new array of shape (rows, width)."""
+
+    @abc.abstractmethod
+    def arrays(self) -> tuple[Any, ...]:
+        """The arrays that a model reads."""
+
+    def check(self) -> None:  # noqa: B027
+        """Raise a `StructureError` if the buffer breaks an invariant."""
+
+    def equals(self, other: "Buffer") -> bool:
+        """Whether a buffer of the same form holds the same rows."""
+        pairs = zip(self.arrays(), other.arrays())
+        return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self)} rows of {self.form()})"
+
+
+@register
+@attrs.define(eq=False, repr=False)
+class Dense(Buffer):
+    """Floats of shape (rows, width)."""
+
+    values: Any
+
+    @property
+    def width(self) -> int:  # type: ignore[override]
+        return self.values.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def form(self) -> str:
+        return "1 number" if self.width == 1 else f"{self.width} numbers"
+
+    def take(self, rows: segments.Rows) -> "Dense":
+        return Dense(segments.pick(self.values, rows))
+
+    def join(self, parts: Sequence[Self]) -> "Dense":
+        return Dense(np.concatenate([part.values for part in parts]))
+
+    def map_arrays(self, change: Callable[[Any], Any]) -> "Dense":
+        return Dense(change(self.values))
+
+    def arrays(self) -> tuple[Any, ...]:
+        return (self.values,)
+
+    def to_dense(self) -> np.ndarray:
+        return self.values.copy()
+
+    def check(self) -> None:
+        if self.values.ndim != 2:
+            raise StructureError(f"dense data has shape (rows, width), not {self.values.shape}")
+
+
+@register
+@attrs.define(eq=False, repr=False)
+class Codes(Buffer):
+    """One of `width` codes for each row: a category, a word or a word piece.
+
+    Attributes
+    ----------
+    values : integer array of shape (rows,)
+    width : int
+    pad : int, optional
+        The code that `BagNode.to_padded` fills with. By default it is `width`, which no row has.
+    vectors : float array of shape (width, dim), optional
+        Embeddings for a model to start from.
+    frozen : bool
+        Whether the model keeps `vectors` as they are.
+    """
+
+    values: Any = attrs.field(converter=lambda v: np.array(v, np.int32) if type(v) is list else v)
+    width: int
+    pad: int | None = None
+    vectors: np.ndarray | None = None
+    frozen: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype, copy=copy)
+
+    def form(self) -> str:
+        return f"one of {self.width} codes"
+
+    def _holding(self, values: Any) -> "Codes":
+        return Codes(values, self.width, self.pad, self.vectors, self.frozen)
+
+    def take(self, rows: segments.Rows) -> "Codes":
+        return self._holding(segments.pick(self.values, rows))
+
+    def join(self, parts: Sequence[Self]) -> "Codes":
+        return self._holding(np.concatenate([part.values for part in parts]))
+
+    def map_arrays(self, change: Callable[[Any], Any]) -> "Codes":
+        return self._holding(change(self.values))
+
+    def arrays(self) -> tuple[Any, ...]:
+        return (self.values,)
+
+    def to_dense(self) -> np.ndarray:
+        dense = np.zeros((len(self), self.width), np.float32)
+        dense[np.arange(len(self)), self.values] = 1
+        return dense
+
+    def check(self) -> None:
+        _check_codes(self.values, self.width)
+
+
+@register
+@attrs.define(eq=False, repr=False)
+class Tokens(Buffer):
+    """Any number of codes for each row, which stands for the count of each code.
+
+    Row ``i`` holds ``codes[offsets[i]:offsets[i + 1]]``. `scheme` says what the codes mean.
+    """
+
+    codes: Any
+    offsets: Any
+    width: int
+    scheme: str = "tokens"
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def form(self) -> str:
+        return f"{self.scheme} in {self.width} codes"
+
+    def tokens(self) -> "Tokens":
+        """This buffer; `NGrams` has the same method."""
+        return self
+
+    def take(self, rows: segments.Rows) -> "Tokens":
+        offsets, elements = segments.take(self.offsets, rows)
+        return Tokens(segments.pick(self.codes, elements), offsets, self.width, self.scheme)
+
+    def join(self, parts: Sequence[Any]) -> "Tokens":
+        parts = [part.tokens() for part in parts]
+        codes = np.concatenate([part.codes for part in parts])
+        offsets = segments.join([part.offsets for part in parts])
+        return Tokens(codes, offsets, self.width, self.scheme)
+
+    def map_arrays(self, change: Callable[[Any], Any]) -> "Tokens":
+        return Tokens(change(self.codes), change(self.offsets), self.width, self.scheme)
+
+    def arrays(self) -> tuple[Any, ...]:
+        return self.codes, self.offsets
+
+    def to_dense(self) -> np.ndarray:
+        dense = np.zeros((len(self), self.width), np.float32)
+        np.add.at(dense, (segments.owners(self.offsets), self.codes), np.float32(1))
+        return dense
+
+    def check(self) -> None:
+        _check_codes(self.codes, self.width)
+        segments.checked(self.offsets, len(self.codes))
+
+
+def _check_codes(codes: np.ndarray, width: int) -> None:
+    if codes.ndim != 1 or codes.dtype.kind not in "iu":
+        raise StructureError(f"codes are a flat array of integers, not {codes.dtype}{codes.shape}")
+    if len(codes) and not 0 <= codes.min() <= codes.max() < width:
+        raise StructureError(f"codes must be from 0 to {width - 1}")

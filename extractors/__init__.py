@@ -1,1 +1,33 @@
 """Callable trees that turn JSON values into nodes."""
+
+from jsonmill.extractors.array import ExtractArray
+from jsonmill.extractors.base import Extractor
+from jsonmill.extractors.bins import ExtractBins
+from jsonmill.extractors.categorical import ExtractCategorical
+from jsonmill.extractors.datetime import ExtractDatetime
+from jsonmill.extractors.dict import ExtractDict
+from jsonmill.extractors.map import ExtractMap
+from jsonmill.extractors.multiple import ExtractMultiple
+from jsonmill.extractors.nothing import ExtractNothing
+from jsonmill.extractors.scalar import ExtractScalar
+from jsonmill.extractors.sentence import ExtractSentence
+from jsonmill.extractors.string import ExtractString
+from jsonmill.extractors.union import ExtractUnion
+from jsonmill.extractors.vector import ExtractVector
+
+__all__ = [
+    "ExtractArray",
+    "ExtractBins",
+    "ExtractCategorical",
+    "ExtractDatetime",
+    "ExtractDict",
+    "ExtractMap",
+    "ExtractMultiple",
+    "ExtractNothing",
+    "ExtractScalar",
+    "ExtractSentence",
+    "ExtractString",
+    "ExtractUnion",
+    "ExtractVector",
+    "Extractor",
+]

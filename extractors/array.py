@@ -1,0 +1,36 @@
+"""Arrays."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from jsonmill.extractors.base import Extractor, checked
+from jsonmill.nodes import BagNode, Node
+from jsonmill.sources.column import Column
+from jsonmill.sources.values import ARRAY
+from jsonmill.tree.paths import ITEMS, Step
+
+
+@attrs.frozen
+class ExtractArray(Extractor):
+    """An array, as a `BagNode` of its items. A lone value is a bag of one; null items stay.
+
+    >>> from jsonmill import ExtractScalar
+    >>> ExtractArray(ExtractScalar()).batch([[1, None, 3], 4, None]).lengths
+    array([3, 1, 0])
+    """
+
+    item: Extractor = attrs.field(converter=checked)
+
+    expects = (ARRAY,)
+
+    def extract(self, column: Column) -> Node:
+        items, offsets = column.items()
+        return BagNode.trusted(self.item.apply(items), offsets)
+
+    def step(self, name: str) -> Step:
+        return ITEMS
+
+    def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
+        # Lone values are items too, so `a.b` is `a[*].b`.
+        yield "item", step is ITEMS

@@ -1,0 +1,238 @@
+"""The extractor protocol."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Self
+
+from jsonmill.extractors import editing, running, values
+from jsonmill.nodes import Node, extractempty
+from jsonmill.nodes.values import same
+from jsonmill.sources.column import Column
+from jsonmill.sources.documents import as_source
+from jsonmill.sources.objects import ObjectColumn
+from jsonmill.sources.values import KINDS
+from jsonmill.tree.errors import StructureError, brief
+from jsonmill.tree.paths import format_path
+from jsonmill.tree.registry import from_settings, register, settings_of
+from jsonmill.tree.walk import Tree, map_tree, subtree, walk
+
+
+class Extractor(Tree):
+    """A callable that turns JSON values into a node.
+
+    A subclass writes `extract` for a whole column, or `extract_one` for one value. Its fields
+    that hold extractors are its children. Defining it registers it for `save` and `load`.
+    """
+
+    #: Why this extractor was suggested. It plays no part in equality.
+    reason: str = ""
+    #: The kinds of JSON value that it reads.
+    expects: Collection[str] = KINDS
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        register(cls)
+        if "__repr__" not in vars(cls):
+            # attrs keeps a repr that the class itself holds, and its own would be unbounded.
+            cls.__repr__ = Tree.__repr__  # type: ignore[method-assign]
+
+    # What a subclass writes.
+
+    def extract(self, column: Column) -> Node:
+        """A node with one observation for each row of a column."""
+        return values.extract_each(self, column)
+
+    def extract_one(self, value: Any) -> Any:
+        """A node with one observation for a value or `missing`, and none for `extractempty`.
+
+        Return ``NotImplemented`` for a value that cannot be read.
+        """
+        raise TypeError(f"{type(self).__name__} must define extract or extract_one")
+
+    def learner(self) -> "Learner | None":
+        """A stand-in that gathers what this extractor still has to learn in `fit`, if anything."""
+        return None
+
+    def known_keys(self) -> Collection[str] | None:
+        """The keys of which a document should hold at least one, if there are such."""
+        return None
+
+    # Extraction.
+
+    def apply(self, column: Column) -> Node:
+        """`extract` as a parent calls it: it checks the count, and keeps the input if asked to."""
+        node = self.extract(column)
+        if not isinstance(node, Node) or len(node) != len(column):
+            raise StructureError(
+                f"{type(self).__name__} at {format_path(column.path)} must give a node of "
+                f"{len(column)} observations, but gave {brief(node)}"
+            )
+        return node.replace(metadata=column.inputs()) if column.keep_input else node
+
+    def __call__(self, value: Any, *, keep_input: bool = False, strict: bool = False) -> Node:
+        """One observation for one value; see `batch`. `extractempty` gives none."""
+        column = ObjectColumn([] if value is extractempty else [value])
+        return running.extract_column(self, column, keep_input, strict)
+
+    def batch(
+        self, docs: Any, *, keep_input: bool = False, strict: bool = False, n_jobs: int = 1
+    ) -> Node:
+        """One observation for each document.
+
+        Parameters
+        ----------
+        docs : iterable of JSON values, result of `read`, or table
+        keep_input : bool
+            Keep each observation's source value as `metadata`, at every level.
+        strict : bool
+            A value that cannot be read is missing, and one `MismatchWarning` lists such values.
+            With `strict`, a `MismatchError` is raised instead.
+        n_jobs : int
+            The number of joblib workers. It never changes the result.
+        """
+        return running.extract_source(self, as_source(docs), keep_input, strict, n_jobs)
+
+    def fit(self, docs: Any) -> Self:
+        """A new tree whose empty vocabularies are filled, in one pass. Given ones are kept."""
+        source = as_source(docs)
+        learning = map_tree(self, lambda each: each._pass_on(each.learner() or each))
+        running.pass_over(learning, source)
+        return map_tree(learning, lambda e: e._pass_on(e.fitted()) if isinstance(e, Learner) else e)
+
+    # The tree.
+
+    @property
+    def children(self) -> Mapping[str, "Extractor"]:
+        """The extractors one level down, by name."""
+        return self.branches()
+
+    def branches(self) -> Mapping[str, "Extractor"]:
+        found: dict[str, Extractor] = {}
+        _map_held(settings_of(self), "", found.setdefault)
+        return found
+
+    def with_children(self, children: Mapping[str, "Extractor"]) -> Self:
+        return self.evolve(**_map_held(settings_of(self), "", lambda name, _: children[name]))
+
+    def evolve(self, **changes: Any) -> Self:
+        """A copy with some settings changed."""
+        return rebuild(type(self), settings_of(self) | changes, self.reason)
+
+    def because(self, reason: str) -> Self:
+        """A copy that carries a reason, which the printer and the report show."""
+        return rebuild(type(self), settings_of(self), reason)
+
+    def _pass_on(self, successor: Any) -> Any:
+        if successor is not self and self.reason:
+            object.__setattr__(successor, "reason", self.reason)
+        return successor
+
+    def __getitem__(self, path: str) -> "Extractor":
+        """The outermost extractor that reads a path."""
+        return subtree(self, path)
+
+    __iter__ = None
+
+    def replace(self, path: str, extractor: "Extractor") -> "Extractor":
+        """A new tree with another extractor at a path."""
+        return editing.replace(self, path, checked(extractor))
+
+    def drop(self, *paths: str) -> "Extractor":
+        """A new tree that reads nothing at these paths, not through a map either."""
+        tree: Extractor = self
+        for path in paths:
+            tree = editing.drop(tree, path)
+        return tree
+
+    def without(self, name: str) -> "Extractor":
+        """This extractor, no longer reading what one child read."""
+        from jsonmill.extractors.nothing import ExtractNothing
+
+        return self.with_children({**self.branches(), name: ExtractNothing().because("dropped")})
+
+    def excluding(self, key: str) -> "Extractor | None":
+        """This extractor with a key kept out of its map, or None if no map of its own reads it."""
+        return None
+
+    def omissions(self) -> Mapping[str, str]:
+        """The keys at this level that are left out, each with its reason."""
+        return {}
+
+    def reasons(self) -> dict[str, str]:
+        """For each path, why it is read as it is, or why it is left out."""
+        found: dict[str, str] = {}
+        for path, each in walk(self):
+            if each.reason:
+                found.setdefault(format_path(path), each.reason)
+            for key, reason in each.omissions().items():
+                found.setdefault(format_path((*path, key)), f"left out: {reason}")
+        return found
+
+    def summary(self) -> str:
+        """The class and the settings of this level, in one line."""
+        held = {name.partition(".")[0] for name in self.branches()} | {"reason"}
+        shown = [
+            f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={brief(value)}"
+            for name, value in settings_of(self).items()
+            if name not in held and value is not None and not same(value, ())
+        ]
+        return type(self).__name__ + (f"({', '.join(shown)})" if shown else "")
+
+    def caption(self) -> str:
+        return self.summary() + (f"  # {self.reason}" if self.reason else "")
+
+    def remarks(self) -> list[str]:
+        return [f"{key}: left out  # {reason}" for key, reason in self.omissions().items()]
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        return same(settings_of(self) | {"reason": ""}, settings_of(other) | {"reason": ""})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return rebuild, (type(self), settings_of(self), self.reason)
+
+
+class Learner(Extractor):
+    """Stands in a tree during `Extractor.fit`, where its `extract` sees every column once."""
+
+    def fitted(self) -> Extractor:
+        """The extractor that has learned from what was seen."""
+        raise NotImplementedError
+
+    def branches(self) -> Mapping[str, Extractor]:
+        return {}
+
+
+def rebuild(cls: type, settings: Mapping[str, Any], reason: str = "") -> Any:
+    """Make an extractor from its class, its settings and its reason."""
+    extractor = from_settings(cls, settings)
+    if reason:
+        object.__setattr__(extractor, "reason", reason)
+    return extractor
+
+
+def checked(extractor: Any) -> Any:
+    """An extractor, after making sure that it is one."""
+    if not isinstance(extractor, Extractor):
+        hint = f"; did you mean {extractor.__name__}()?" if isinstance(extractor, type) else ""
+        raise TypeError(f"expected an extractor, not {brief(extractor)}{hint}")
+    return extractor
+
+
+def checked_children(children: Any) -> dict[str, Extractor]:
+    """A private copy of named extractors, after making sure that they are that."""
+    if not isinstance(children, Mapping) or not all(isinstance(name, str) for name in children):
+        raise TypeError(f"expected a dict from strings to extractors, not {brief(children)}")
+    return {name: checked(child) for name, child in children.items()}
+
+
+def _map_held(value: Any, name: str, change: Any) -> Any:
+    """Pass each extractor among an extractor's settings, with a name for it, through `change`."""
+    if isinstance(value, Extractor):
+        return change(name, value)
+    prefix = f"{name}." if name else ""
+    if type(value) is dict:
+        return {key: _map_held(each, f"{prefix}{key}", change) for key, each in value.items()}
+    if type(value) in (list, tuple) and value and isinstance(value[0], Extractor):
+        return type(value)(_map_held(each, f"{prefix}{i}", change) for i, each in enumerate(value))
+    return value

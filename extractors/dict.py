@@ -1,0 +1,112 @@
+"""Objects with fixed keys."""
+
+import functools
+from collections.abc import Collection, Iterator, Mapping
+
+import attrs
+
+from jsonmill.extractors.base import Extractor, checked_children
+from jsonmill.extractors.map import ExtractMap
+from jsonmill.nodes import Node, ProductNode
+from jsonmill.sources.column import Column
+from jsonmill.sources.values import OBJECT
+from jsonmill.tree.paths import Step
+
+#: Among the keys that are left out, it stands for all the keys of a map.
+ANY_KEY = "*"
+
+
+@attrs.frozen
+class ExtractDict(Extractor):
+    """An object, as a `ProductNode` with a child for each field. An absent key is missing.
+
+    Parameters
+    ----------
+    fields : mapping of key to extractor
+    rest : ExtractMap, optional
+        Reads the other keys, as the child ``"*"``. Without it they are ignored.
+    omitted : mapping of key to reason, optional
+        Keys that are known and left out. They play no part in equality.
+
+    >>> from jsonmill import ExtractScalar
+    >>> ExtractDict({"age": ExtractScalar()}).batch([{"age": 30}, {}])
+    ProductNode(2 × product)
+    └─ age: ArrayNode(2 × 1 number), 1 missing
+    """
+
+    fields: dict[str, Extractor] = attrs.field(converter=checked_children)
+    rest: ExtractMap | None = attrs.field(
+        default=None, validator=attrs.validators.optional(attrs.validators.instance_of(ExtractMap))
+    )
+    omitted: dict[str, str] = attrs.field(factory=dict, converter=dict, eq=False, kw_only=True)
+
+    expects = (OBJECT,)
+
+    def extract(self, column: Column) -> Node:
+        fields, children = self.fields, {}
+        for (key, child), values in zip(fields.items(), column.fields(fields)):
+            children[key] = child.apply(values)
+        if self.rest is not None:
+            children[self._rest_name] = self._other_keys.apply(column.only(OBJECT))
+        return ProductNode.trusted(children, len(column))
+
+    @functools.cached_property
+    def _rest_name(self) -> str:
+        name = "*"
+        while name in self.fields:
+            name += "*"
+        return name
+
+    @functools.cached_property
+    def _other_keys(self) -> ExtractMap:
+        assert self.rest is not None
+        return self.rest.evolve(exclude={*self.rest.exclude, *self.fields})
+
+    @functools.cached_property
+    def _known_keys(self) -> Collection[str] | None:
+        is_closed = self.fields and self.rest is None and ANY_KEY not in self.omitted
+        return {**self.fields, **self.omitted} if is_closed else None
+
+    def known_keys(self) -> Collection[str] | None:
+        return self._known_keys
+
+    def branches(self) -> Mapping[str, Extractor]:
+        return self.fields if self.rest is None else {**self.fields, self._rest_name: self.rest}
+
+    def with_children(self, children: Mapping[str, Extractor]) -> "ExtractDict":
+        fields = {key: children[key] for key in self.fields}
+        return self.evolve(fields=fields, rest=children.get(self._rest_name))
+
+    def step(self, name: str) -> Step | None:
+        return name if name in self.fields else None
+
+    def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
+        if isinstance(step, str) and step in self.fields:
+            yield step, True
+        elif self.rest is not None:
+            yield self._rest_name, False
+
+    def with_field(self, key: str, child: Extractor) -> "ExtractDict":
+        """This extractor, reading a key as a field with another extractor."""
+        omitted = {other: why for other, why in self.omitted.items() if other != key}
+        return self.evolve(fields={**self.fields, key: child}, omitted=omitted)
+
+    def without(self, name: str, reason: str = "dropped") -> "ExtractDict":
+        if name not in self.fields:
+            return self.evolve(rest=None, omitted={**self.omitted, ANY_KEY: reason})
+        return self.evolve(
+            fields={key: child for key, child in self.fields.items() if key != name},
+            rest=self.rest and self.rest.excluding(name),
+            omitted={**self.omitted, name: reason},
+        )
+
+    def excluding(self, key: str) -> "ExtractDict | None":
+        if self.rest is None or key in self.fields:
+            return None
+        return self.evolve(rest=self.rest.excluding(key), omitted={**self.omitted, key: "dropped"})
+
+    def omissions(self) -> Mapping[str, str]:
+        return self.omitted
+
+    def summary(self) -> str:
+        return "ExtractDict"

@@ -1,0 +1,77 @@
+"""Several views of one value."""
+
+from collections.abc import Collection, Mapping
+
+import attrs
+import numpy as np
+
+from jsonmill.extractors.base import Extractor, checked_children
+from jsonmill.nodes import Node, ProductNode
+from jsonmill.sources.column import Column, Mismatch
+from jsonmill.sources.values import KINDS
+
+
+@attrs.frozen
+class ExtractMultiple(Extractor):
+    """One value through several extractors: a `ProductNode` with a child for each view.
+
+    A value is a mismatch only when no view reads it.
+
+    >>> from jsonmill import ExtractCategorical, ExtractScalar
+    >>> ExtractMultiple({"code": ExtractCategorical([22, 80]), "size": ExtractScalar()})(80)
+    ProductNode(1 × product)
+    ├─ code: ArrayNode(1 × one of 3 codes)
+    └─ size: ArrayNode(1 × 1 number)
+    """
+
+    views: dict[str, Extractor] = attrs.field(converter=checked_children)
+
+    @property
+    def expects(self) -> Collection[str]:  # type: ignore[override]
+        return tuple(k for k in KINDS if any(k in view.expects for view in self.views.values()))
+
+    def extract(self, column: Column) -> Node:
+        reported = [] if column.mismatches is None else column.mismatches
+        before, children, by_view = len(reported), {}, []
+        for name, view in self.views.items():
+            children[name] = view.apply(column)
+            by_view.append(reported[before:])
+            del reported[before:]
+        if all(by_view):
+            reported.extend(_read_by_none(column, by_view))
+        return ProductNode.trusted(children, len(column))
+
+    def known_keys(self) -> Collection[str] | None:
+        known = [view.known_keys() for view in self.views.values()]
+        return {key: None for keys in known for key in keys or ()} if all(known) else None
+
+    def branches(self) -> Mapping[str, Extractor]:
+        return self.views
+
+    def with_children(self, children: Mapping[str, Extractor]) -> "ExtractMultiple":
+        return self.evolve(views=children)
+
+    def summary(self) -> str:
+        return "ExtractMultiple"
+
+
+def _read_by_none(column: Column, by_view: list[list[Mismatch]]) -> list[Mismatch]:
+    """The values that every view rejected, itself or as part of a value that holds it."""
+    unread: list[Mismatch] = []
+    for where, rows, expected in (mismatch for view in by_view for mismatch in view):
+        for view in by_view:
+            rows = rows[_covered(column, where, rows, view)]
+        rows = rows[~_covered(column, where, rows, unread)]
+        if len(rows):
+            unread.append(Mismatch(where, rows, expected))
+    return unread
+
+
+def _covered(top: Column, where: Column, rows: np.ndarray, others: list[Mismatch]) -> np.ndarray:
+    covered = np.zeros(len(rows), bool)
+    for other in others:
+        if other.column.path == where.path and len(other.column) == len(where):
+            covered |= np.isin(rows, other.rows)
+        elif other.column.path == top.path:
+            covered |= np.isin(where.owners(top)[rows], other.column.owners(top)[other.rows])
+    return covered

@@ -1,0 +1,19 @@
+"""Values that are deliberately not read."""
+
+import attrs
+
+from jsonmill.extractors.base import Extractor
+from jsonmill.nodes import Node, ProductNode
+from jsonmill.sources.column import Column
+
+
+@attrs.frozen
+class ExtractNothing(Extractor):
+    """Accepts any value and keeps nothing of it. As the item of a bag, it leaves just the count.
+
+    >>> ExtractNothing().batch([1, "a"])
+    ProductNode(2 × product)
+    """
+
+    def extract(self, column: Column) -> Node:
+        return ProductNode.trusted({}, len(column))

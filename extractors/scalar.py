@@ -1,0 +1,37 @@
+"""Numbers."""
+
+from typing import Any
+
+import attrs
+
+from jsonmill.extractors.base import Extractor
+from jsonmill.extractors.scaling import finite, placeholders, scaled
+from jsonmill.nodes import ArrayNode, Node
+from jsonmill.nodes.buffers import Dense
+from jsonmill.sources.column import Column
+from jsonmill.sources.values import NUMBER, STRING
+
+
+@attrs.frozen
+class ExtractScalar(Extractor):
+    """A number, or a string that is a decimal literal, as ``(x - center) * scale``.
+
+    That is computed in float64, then clipped to float32. Anything in `na_values` is missing.
+
+    >>> ExtractScalar(center=10, scale=0.5, na_values=["N/A"]).batch([12, "14", "N/A"]).to_dense()
+    array([[1.],
+           [2.],
+           [0.]], dtype=float32)
+    """
+
+    center: float = attrs.field(default=0.0, converter=finite)
+    scale: float = attrs.field(default=1.0, converter=finite)
+    na_values: tuple[Any, ...] = attrs.field(default=(), converter=placeholders)
+
+    expects = (NUMBER, STRING)
+
+    def extract(self, column: Column) -> Node:
+        numbers, present = column.numbers(self.na_values)
+        values = scaled(numbers, self.center, self.scale)
+        values *= present
+        return ArrayNode.trusted(Dense(values[:, None]), present)

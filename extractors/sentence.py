@@ -1,0 +1,27 @@
+"""Prose, as a bag of words."""
+
+import attrs
+
+from jsonmill.extractors.base import Extractor, checked
+from jsonmill.extractors.string import ExtractString
+from jsonmill.nodes import BagNode, Node
+from jsonmill.sources.column import Column
+from jsonmill.sources.values import STRING
+from jsonmill.text.words import split_words
+
+
+@attrs.frozen
+class ExtractSentence(Extractor):
+    """A string, as a `BagNode` of its words, split at white space and each read by `word`.
+
+    >>> ExtractSentence().batch(["to be or", None]).lengths
+    array([3, 0])
+    """
+
+    word: Extractor = attrs.field(factory=ExtractString, converter=checked)
+
+    expects = (STRING,)
+
+    def extract(self, column: Column) -> Node:
+        words, offsets = split_words(column.strings()[0])
+        return BagNode.trusted(self.word.apply(column.derive(words, offsets)), offsets)

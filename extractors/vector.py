@@ -1,0 +1,66 @@
+"""Arrays of numbers whose position matters."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from jsonmill.extractors.base import Extractor
+from jsonmill.extractors.scaling import finite, scaled
+from jsonmill.nodes import ArrayNode, Node
+from jsonmill.nodes import offsets as segments
+from jsonmill.nodes.buffers import Dense
+from jsonmill.sources.column import Column
+from jsonmill.sources.values import ARRAY
+
+
+def _one_or_each(value: Any) -> float | tuple[float, ...]:
+    return tuple(map(finite, value)) if np.ndim(value) else finite(value)
+
+
+@attrs.frozen
+class ExtractVector(Extractor):
+    """An array of `length` numbers, as one row of ``(x - center) * scale``.
+
+    `center` and `scale` are one number, or one for each position. A null item is read as its
+    center. An array of another length, or with other items, is a mismatch.
+
+    >>> ExtractVector(2, center=[10, 0]).batch([[11, 2], [None, 1]]).to_dense()
+    array([[1., 2.],
+           [0., 1.]], dtype=float32)
+    """
+
+    length: int = attrs.field(validator=[attrs.validators.instance_of(int), attrs.validators.ge(1)])
+    center: float | tuple[float, ...] = attrs.field(default=0.0, converter=_one_or_each)
+    scale: float | tuple[float, ...] = attrs.field(default=1.0, converter=_one_or_each)
+
+    expects = (ARRAY,)
+
+    def __attrs_post_init__(self) -> None:
+        for setting in (self.center, self.scale):
+            if isinstance(setting, tuple) and len(setting) != self.length:
+                raise ValueError(f"center and scale are one number or {self.length} numbers")
+
+    def extract(self, column: Column) -> Node:
+        expected = f"an array of {self.length} numbers"
+        column.expect((ARRAY,), expected)
+        items, offsets = column.only(ARRAY).items()
+        # A bad item spoils its whole vector, which is reported in its place.
+        items.mismatches = bad_items = []
+        numbers, known = items.numbers()
+        fits = segments.lengths_of(offsets) == self.length
+        for mismatch in bad_items:
+            fits[segments.owners(offsets)[mismatch.rows]] = False
+        if not fits.all():
+            arrays = column.positions(ARRAY)
+            column.reject(arrays[~fits[arrays]], expected)
+            kept = fits.repeat(segments.lengths_of(offsets))
+            numbers, known = numbers[kept], known[kept]
+        known = known.reshape(-1, self.length)
+        values = np.zeros((len(column), self.length), np.float32)
+        values[fits] = scaled(numbers.reshape(known.shape), self.center, self.scale) * known
+        fits[fits] = known.any(axis=1)
+        return ArrayNode.trusted(Dense(values), fits)
+
+    def summary(self) -> str:
+        return f"ExtractVector({self.length})"

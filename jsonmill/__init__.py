@@ -1,6 +1,137 @@
 """From raw, nested JSON to tensors and trained models, with no feature engineering."""
 
-from jsonmill.tree.errors import MismatchWarning
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from jsonmill.extractors import (
+    ExtractArray,
+    ExtractBins,
+    ExtractCategorical,
+    ExtractDatetime,
+    ExtractDict,
+    ExtractMap,
+    ExtractMultiple,
+    ExtractNothing,
+    Extractor,
+    ExtractScalar,
+    ExtractSentence,
+    ExtractString,
+    ExtractUnion,
+    ExtractVector,
+)
+from jsonmill.nodes import (
+    ArrayNode,
+    BagNode,
+    Codes,
+    NGrams,
+    Node,
+    ProductNode,
+    Strings,
+    Tokens,
+    catobs,
+    emptyismissing,
+    extractempty,
+    missing,
+    set_emptyismissing,
+)
+from jsonmill.schema import RULES, Schema, infer_schema, suggest_extractor
+from jsonmill.sources.column import Column
+from jsonmill.sources.files import read
+from jsonmill.tree.errors import (
+    JsonmillError,
+    LabelError,
+    LeakWarning,
+    LimitError,
+    MismatchError,
+    MismatchWarning,
+    NotFittedError,
+    PathError,
+    ReadError,
+    SchemaError,
+    SkippedWarning,
+    StorageError,
+    StructureError,
+)
+from jsonmill.tree.registry import register
+
+if TYPE_CHECKING:
+    from jsonmill import models, testing, text
+    from jsonmill.models import JsonClassifier, JsonRegressor, build_model
 
 __version__ = "0.1.0"
-__all__ = ["MismatchWarning"]
+
+# These load on first use, so that schemas and extraction start without torch or scikit-learn.
+_LAZY_MODULES = ("models", "testing", "text")
+_LAZY_NAMES = {
+    "JsonClassifier": "models",
+    "JsonRegressor": "models",
+    "build_model": "models",
+}
+
+__all__ = [
+    "RULES",
+    "ArrayNode",
+    "BagNode",
+    "Codes",
+    "Column",
+    "ExtractArray",
+    "ExtractBins",
+    "ExtractCategorical",
+    "ExtractDatetime",
+    "ExtractDict",
+    "ExtractMap",
+    "ExtractMultiple",
+    "ExtractNothing",
+    "ExtractScalar",
+    "ExtractSentence",
+    "ExtractString",
+    "ExtractUnion",
+    "ExtractVector",
+    "Extractor",
+    "JsonClassifier",
+    "JsonRegressor",
+    "JsonmillError",
+    "LabelError",
+    "LeakWarning",
+    "LimitError",
+    "MismatchError",
+    "MismatchWarning",
+    "NGrams",
+    "Node",
+    "NotFittedError",
+    "PathError",
+    "ProductNode",
+    "ReadError",
+    "Schema",
+    "SchemaError",
+    "SkippedWarning",
+    "StorageError",
+    "Strings",
+    "StructureError",
+    "Tokens",
+    "build_model",
+    "catobs",
+    "emptyismissing",
+    "extractempty",
+    "infer_schema",
+    "missing",
+    "models",
+    "read",
+    "register",
+    "set_emptyismissing",
+    "suggest_extractor",
+    "testing",
+    "text",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"jsonmill.{name}")
+    if name in _LAZY_NAMES:
+        return getattr(import_module(f"jsonmill.{_LAZY_NAMES[name]}"), name)
+    raise AttributeError(f"module 'jsonmill' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,61 @@
 """The jsonmill command."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from jsonmill import __version__
+from jsonmill.tree.errors import JsonmillError
+from jsonmill.tree.paths import printable
+
+_COMMANDS = ("demo", "schema", "train", "predict", "explain", "extract", "glove")
+
+
+class _Group(click.Group):
+    """Loads a command when it is asked for, and turns its failures into one line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return getattr(import_module(f"jsonmill.cli.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            # The reader, such as `head`, has had enough. Python would complain again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise SystemExit(1) from None
+        except click.UsageError as error:
+            raise _failure(error.format_message(), exit_code=2) from None
+        except (JsonmillError, OSError, ImportError, MemoryError) as error:
+            raise _failure(str(error) or type(error).__name__, exit_code=1) from None
+
+
+def _one_line(message: object) -> str:
+    return printable(" ".join(line.strip() for line in str(message).splitlines()))
+
+
+def _failure(message: str, exit_code: int) -> click.ClickException:
+    failure = click.ClickException(_one_line(message))
+    failure.exit_code = exit_code  # type: ignore[misc]
+    return failure
+
+
+def _show_warning(message: object, *details: Any, **named: Any) -> None:
+    click.echo(f"Warning: {_one_line(message)}", err=True)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """From raw, nested JSON to trained models, with no feature engineering."""

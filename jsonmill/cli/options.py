@@ -1,0 +1,33 @@
+"""The arguments and options that the commands share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from jsonmill.sources.files import read
+from jsonmill.sources.source import Source
+
+files = click.argument("files", nargs=-1, required=True)
+at = click.option("--at", metavar="PATH", help="Where the documents are inside each JSON value.")
+on_error = click.option(
+    "--on-error",
+    type=click.Choice(["raise", "skip"]),
+    default="raise",
+    show_default=True,
+    help="Whether a broken line stops the command, or is skipped and counted.",
+)
+drop = click.option("--drop", metavar="PATH", multiple=True, help="A path not to read; repeatable.")
+jobs = click.option(
+    "-j", "--jobs", default=1, show_default=True, help="Worker processes; -1 for every core."
+)
+
+
+def reads_documents(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command FILES, ``--at`` and ``--on-error``."""
+    return files(at(on_error(command)))
+
+
+def documents(files: Sequence[str], at: str | None, on_error: Any) -> Source:
+    """The documents that those options name."""
+    return read(list(files), at=at, on_error=on_error, progress=True)

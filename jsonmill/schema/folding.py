@@ -1,0 +1,56 @@
+"""From raw statistics to the paths that users see: lone values join arrays, and maps fold.
+
+This is done on a copy, after all merging, so that how documents were split plays no part in it.
+"""
+
+import attrs
+
+from jsonmill.schema.maps import Key, data_keys
+from jsonmill.schema.stats import Stats
+from jsonmill.sources.values import ARRAY, OBJECT
+
+
+def folded(stats: Stats) -> Stats:
+    """A copy with lone values and maps folded at every level."""
+    return _fold(Stats().absorb(stats), lone_values=True)
+
+
+def fold_maps(stats: Stats) -> None:
+    """Fold the maps at every level in place, to make room during inference."""
+    _fold(stats, lone_values=False)
+
+
+def restricted(stats: Stats, kinds: set[str]) -> Stats:
+    """A view of the values of some kinds alone."""
+    counts = {kind: count for kind, count in stats.kinds.items() if kind in kinds}
+    tallies = {kind: tally for kind, tally in stats.tallies.items() if kind in kinds}
+    view = attrs.evolve(stats, count=sum(counts.values()), kinds=counts, tallies=tallies)
+    if ARRAY not in kinds:
+        view.items = view.vectors = None
+    if OBJECT not in kinds:
+        view.fields, view.keys, view.rest = {}, None, None
+    return view
+
+
+def _fold(stats: Stats, lone_values: bool) -> Stats:
+    if lone_values and _has_lone_items(stats):
+        lone = restricted(stats, stats.kinds.keys() - {ARRAY})
+        stats.items = (stats.items or Stats()).absorb(lone)
+        stats.tallies, stats.vectors = {ARRAY: stats.tallies[ARRAY]}, None
+        stats.fields, stats.keys, stats.rest, stats.has_lone = {}, None, None, True
+    keys = {name: Key(f.count, f.main_kind(), f.fields) for name, f in stats.fields.items()}
+    if data := data_keys(keys, stats.kinds.get(OBJECT, 0)):
+        stats.fold(data)
+    for child in stats.below():
+        _fold(child, lone_values)
+    return stats
+
+
+def _has_lone_items(stats: Stats) -> bool:
+    """Whether some values stand alone where others of their kind come in arrays."""
+    lone = stats.kinds.keys() - {ARRAY}
+    if ARRAY not in stats.kinds or not lone:
+        return False
+    if stats.items is None:
+        return bool(lone != {OBJECT} or stats.fields or stats.rest)
+    return not lone.isdisjoint(stats.items.kinds)

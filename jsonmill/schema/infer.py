@@ -1,0 +1,63 @@
+"""One streaming pass from documents to a schema."""
+
+from itertools import islice
+from typing import Any
+
+from jsonmill.schema.folding import fold_maps
+from jsonmill.schema.schema import Schema
+from jsonmill.schema.stats import PathBudget, Stats, too_many_paths
+from jsonmill.sources.column import Column
+from jsonmill.sources.documents import as_source
+from jsonmill.sources.parallel import map_parts
+from jsonmill.sources.source import Part, each_column
+from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, make_room
+
+
+def infer_schema(docs: Any, *, max_documents: int | None = None, n_jobs: int = 1) -> Schema:
+    """Gather statistics for every path, in one pass and in bounded memory for each path.
+
+    Parameters
+    ----------
+    docs : iterable of JSON values, result of `read`, or table
+    max_documents : int, optional
+        Read only the first so many. By default all are read.
+    n_jobs : int
+        The number of joblib workers. It never changes the result.
+
+    >>> infer_schema([{"tags": ["a", "b"]}, {"tags": ["a"], "size": 3}])
+    2 documents: object
+    ├─ tags: array, 1 to 2 items
+    │  └─ [*]: string, 2 distinct: 'a', 'b'
+    └─ size: number, 50% filled, always 3
+    """
+    source = as_source(docs)
+    if max_documents is not None:
+        source = as_source(list(islice(source, max_documents)))
+    if n_jobs != 1:
+        # Deep statistics are built in the workers, and merged here.
+        make_room(MAX_DEPTH)
+    total = None
+    for stats in map_parts(_infer_part, source, n_jobs):
+        total = stats if total is None else _within_limit(total.absorb(stats))
+    return Schema(total or Stats())
+
+
+def _infer_part(part: Part) -> Stats:
+    stats, budget = Stats(), PathBudget()
+
+    def update(column: Column) -> None:
+        stats.update(column, len(column), 0, budget)
+        if budget.spent > MAX_PATHS:
+            budget.spent = _within_limit(stats).size()
+
+    for _ in each_column(part, update):
+        pass
+    return stats
+
+
+def _within_limit(stats: Stats) -> Stats:
+    if stats.size() > MAX_PATHS:
+        fold_maps(stats)
+        if stats.size() > MAX_PATHS:
+            raise too_many_paths()
+    return stats

@@ -1,0 +1,227 @@
+"""The statistics of one path and of all below it, as inference gathers and merges them."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from jsonmill.nodes.offsets import lengths_of
+from jsonmill.schema.maps import MANY_KEYS, Key, data_keys
+from jsonmill.schema.sketches import VectorSample
+from jsonmill.schema.tally import NumberTally, StringTally, Tally
+from jsonmill.sources.column import Column
+from jsonmill.sources.values import ARRAY, BOOLEAN, FOREIGN, NULL, NUMBER, OBJECT, STRING
+from jsonmill.tree.errors import LimitError, ReadError, brief
+from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, make_room
+from jsonmill.tree.paths import format_path
+from jsonmill.tree.registry import register
+
+MAX_VECTOR_LENGTH = 4096
+_TALLIES = {BOOLEAN: Tally, NUMBER: NumberTally, STRING: StringTally, ARRAY: NumberTally}
+
+
+class PathBudget:
+    """Counts new paths, so that one huge document is refused before all its paths are built."""
+
+    spent = 0
+
+    def spend(self, paths: int) -> None:
+        """Note new paths. Maps may yet fold some of them, hence the margin."""
+        self.spent += paths
+        if self.spent > 2 * MAX_PATHS:
+            raise too_many_paths()
+
+
+def too_many_paths() -> LimitError:
+    """The refusal at the limit on paths."""
+    return LimitError(
+        f"the documents have more than {MAX_PATHS:,} paths after maps are folded, which is the "
+        "limit; read a part of them with at="
+    )
+
+
+@register
+@attrs.define(eq=False, repr=False)
+class Stats:
+    """Everything that is known about the values at one path.
+
+    Attributes
+    ----------
+    count : int
+        The number of values, nulls included.
+    kinds : dict
+        The number of values of each kind.
+    tallies : dict
+        For booleans, numbers and strings, their values; for arrays, their lengths.
+    items : Stats or None
+        The items of the arrays.
+    vectors : VectorSample or None
+        Some of the arrays, if all are numbers of one length.
+    fields : dict
+        The values of each fixed key of the objects.
+    keys, rest : Stats or None
+        The keys that are data, and their values.
+    has_lone : bool
+        Whether the values that are not arrays were moved among the items.
+    """
+
+    count: int = 0
+    kinds: dict[str, int] = attrs.Factory(dict)
+    tallies: dict[str, Any] = attrs.Factory(dict)
+    items: "Stats | None" = None
+    vectors: VectorSample | None = None
+    fields: dict[str, "Stats"] = attrs.Factory(dict)
+    keys: "Stats | None" = None
+    rest: "Stats | None" = None
+    has_lone: bool = False
+
+    def update(self, column: Column, count: int, depth: int, budget: PathBudget) -> None:
+        """Take in a column that holds `count` values, nulls included."""
+        self.count += count
+        for kind, seen in column.kinds().items():
+            self.kinds[kind] = self.kinds.get(kind, 0) + seen
+            if kind == OBJECT:
+                self._update_objects(column.only(OBJECT), _deeper(depth), budget)
+            elif kind == ARRAY:
+                self._update_arrays(column.only(ARRAY), _deeper(depth), budget)
+            elif kind == FOREIGN:
+                value = column.values(FOREIGN)[0]
+                raise ReadError(
+                    f"{format_path(column.path)} holds {brief(value)}, and a "
+                    f"{type(value).__name__} has no JSON counterpart; convert or remove it"
+                )
+            else:
+                self._tally(kind).update(column)
+
+    def _tally(self, kind: str) -> Any:
+        if kind not in self.tallies:
+            self.tallies[kind] = _TALLIES[kind]()
+        return self.tallies[kind]
+
+    def _update_arrays(self, column: Column, depth: int, budget: PathBudget) -> None:
+        items, offsets = column.items()
+        lengths = lengths_of(offsets)[column.rows(ARRAY)]
+        shortest = int(lengths.min())
+        if shortest * len(lengths) == len(items):
+            self._tally(ARRAY).add({shortest: len(lengths)})
+        else:
+            distinct, counts = np.unique(lengths, return_counts=True)
+            self._tally(ARRAY).add(dict(zip(distinct.tolist(), counts.tolist())))
+        sample = None
+        one_length = 2 <= shortest <= MAX_VECTOR_LENGTH and shortest * len(lengths) == len(items)
+        if one_length and items.kinds().keys() <= {NUMBER}:
+            numbers, known = items.numbers()
+            rows = np.where(known, numbers, np.nan).reshape(-1, shortest)
+            sample = VectorSample(rows[:0], 0) + VectorSample(rows, len(rows))
+        self._add_vectors(sample, earlier=self.kinds[ARRAY] - len(lengths))
+        if len(items):
+            self.items = self.items or Stats()
+            self.items.update(items, len(items), depth, budget)
+
+    def _add_vectors(self, sample: VectorSample | None, earlier: int) -> None:
+        if not earlier or sample is None:
+            self.vectors = sample
+        elif self.vectors is not None:
+            alike = self.vectors.rows.shape[1] == sample.rows.shape[1]
+            self.vectors = self.vectors + sample if alike else None
+
+    def _update_objects(self, column: Column, depth: int, budget: PathBudget) -> None:
+        if self.rest is not None and not self.fields:
+            self._update_map(column, depth, budget)
+            return
+        counts = column.key_counts()
+        if self.rest is None and not counts.keys() <= self.fields.keys():
+            self._admit_keys(column, budget)
+        known = [key for key in self.fields if key in counts]
+        for key, values in zip(known, column.fields(known)):
+            self.fields[key].update(values, counts[key], depth, budget)
+        if len(known) < len(counts):
+            self._update_map(column, depth, budget)
+
+    def _update_map(self, column: Column, depth: int, budget: PathBudget) -> None:
+        keys, values, _ = column.entries(exclude=self.fields)
+        assert self.keys is not None and self.rest is not None
+        self.keys.update(keys, len(keys), depth, budget)
+        self.rest.update(values, len(values), depth, budget)
+
+    def _admit_keys(self, column: Column, budget: PathBudget) -> None:
+        """Make fields of new keys, unless there are so many that they can be seen to be data."""
+        counts = column.key_counts()
+        new = [key for key in counts if key not in self.fields]
+        if len(self.fields) + len(new) > MANY_KEYS:
+            names, values, _ = column.entries(exclude=self.fields)
+            spelled, kind_of = names.to_list(), {}
+            for kind in sorted(values.kinds(), key=values.kinds().__getitem__):
+                kind_of.update({spelled[row]: kind for row in values.positions(kind).tolist()})
+            keys = {name: Key(counts[name], kind_of.get(name, NULL)) for name in new}
+            for name, field in self.fields.items():
+                keys[name] = Key(field.count + counts.get(name, 0), field.main_kind())
+            if folded := data_keys(keys, self.kinds[OBJECT]):
+                self.fold(folded)
+                new = [key for key in new if key not in folded]
+        budget.spend(len(new))
+        self.fields.update({key: Stats() for key in new})
+
+    def fold(self, keys: Collection[str]) -> None:
+        """Move these fields into the map, which is made if there is none."""
+        for key in [key for key in self.fields if key in keys]:
+            self._add_entry(key, self.fields.pop(key))
+        self.keys, self.rest = self.keys or Stats(), self.rest or Stats()
+
+    def _add_entry(self, key: str, values: "Stats") -> None:
+        self.keys, self.rest = self.keys or Stats(), self.rest or Stats()
+        self.keys.count += values.count
+        self.keys.kinds[STRING] = self.keys.count
+        self.keys._tally(STRING).add({key: values.count})
+        self.rest.absorb(values)
+
+    def absorb(self, other: "Stats") -> "Stats":
+        """Take in the statistics of later values, which are left as they are. Gives self."""
+        if ARRAY in other.kinds:
+            self._add_vectors(other.vectors, earlier=self.kinds.get(ARRAY, 0))
+        self.count += other.count
+        for kind, seen in other.kinds.items():
+            self.kinds[kind] = self.kinds.get(kind, 0) + seen
+        for kind, tally in other.tallies.items():
+            self._tally(kind).absorb(tally)
+        if other.items is not None:
+            self.items = (self.items or Stats()).absorb(other.items)
+        # A key stays a field only if neither side's map can have taken some of its values.
+        had_map = self.rest is not None
+        if other.rest is not None and other.keys is not None:
+            self.fold(self.fields.keys() - other.fields.keys())
+            assert self.keys is not None and self.rest is not None
+            self.keys.absorb(other.keys)
+            self.rest.absorb(other.rest)
+        for key, field in other.fields.items():
+            if key in self.fields:
+                self.fields[key].absorb(field)
+            elif had_map:
+                self._add_entry(key, field)
+            else:
+                self.fields[key] = Stats().absorb(field)
+        return self
+
+    def main_kind(self) -> str:
+        """The most frequent kind."""
+        return max(sorted(self.kinds), key=self.kinds.__getitem__, default=NULL)
+
+    def below(self) -> Iterator["Stats"]:
+        """The statistics one level down."""
+        yield from self.fields.values()
+        yield from filter(None, (self.items, self.rest))
+
+    def size(self) -> int:
+        """The number of paths, this one included."""
+        return 1 + sum(child.size() for child in self.below())
+
+
+def _deeper(depth: int) -> int:
+    if depth >= 15:
+        if depth >= MAX_DEPTH:
+            raise LimitError(
+                f"a document is nested more than {MAX_DEPTH} levels, which is the limit"
+            )
+        make_room(depth + 1)
+    return depth + 1

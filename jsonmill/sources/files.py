@@ -78,7 +78,7 @@ class _Files(Source):
     def parts(self) -> Iterator[Part]:
         for file in self.files:
             if file.is_parquet:
-                from jsonmill.sources.parquet import parquet_parts
+                from jsonmill.sources.arrow_parts import parquet_parts
 
                 yield from parquet_parts(file, self.at)
             else:

@@ -11,7 +11,9 @@ from jsonmill.sources.pretty import document_starts
 _HEAD_LINES, _HEAD_BYTES = 3, 1 << 22
 # How many broken lines may come first in a file that is still taken for JSON Lines.
 _BROKEN_LINES = 50
-_PRETTY = re.compile(rb"\n[\[{]\r?\n[ \t]")
+_LONE_BRACKET = re.compile(rb"\n[\[{]\r?\n")
+# What ``jq`` prints for absent keys, which says nothing of how it prints the others.
+_EMPTY_VALUES = re.compile(rb"(?:\s*+(?:null|\{\}|\[\])\r?\n){1000}")
 _TABLE = re.compile(rb"[^\[{<\n][^\n]*[,;\t|]")
 _FORMATS = {
     (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): (
@@ -42,7 +44,11 @@ def take_head(blocks: Iterator[bytes]) -> list[bytes]:
 
 def holds_lines(head: bytes) -> bool:
     """Whether a text starts as JSON Lines of more than one line."""
-    if _PRETTY.search(b"\n" + head[: 1 << 16]):
+    if bracket := _LONE_BRACKET.search(b"\n" + head):
+        text = head[bracket.start() :]
+        if head.startswith((b" ", b"\t"), bracket.end() - 1) or _starts_with_value(text):
+            return False
+    if _EMPTY_VALUES.match(head):
         return False
     lines = list(islice(_filled_lines(head), 2))
     if len(lines) < 2:
@@ -52,11 +58,12 @@ def holds_lines(head: bytes) -> bool:
     # The first line is broken, or it starts a document that takes several.
     sample = list(islice(_filled_lines(head), _BROKEN_LINES))
     good = [line[:1] not in b" \t" and is_value(line) for line in sample]
-    if not any(map(all, pairwise(good))):
-        return False
-    text = b"".join(sample)
+    return any(map(all, pairwise(good))) and not _starts_with_value(b"".join(sample))
+
+
+def _starts_with_value(text: bytes) -> bool:
     ends = [start for start in document_starts(text + b"\n")[0] if start]
-    return not (ends and is_value(text[: ends[0]]))
+    return is_value(text[: ends[0]] if ends else text)
 
 
 def other_format(head: bytes) -> str | None:

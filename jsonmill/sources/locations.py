@@ -151,8 +151,8 @@ def find_files(source: Any, storage_options: Mapping[str, Any]) -> list[File]:
                 f"the folder {printable(name)} holds no .json, .jsonl, .ndjson or .parquet file; "
                 "choose files of other names with a glob"
             )
-    elif info["type"] == "other":  # A pipe gives its bytes only once.
-        with system.open(path, "rb") as pipe:
+    elif info["type"] == "other" and os.path.exists(name):  # A pipe gives its bytes only once.
+        with open(path, "rb") as pipe:
             return [_spool(pipe, printable(name))]
     else:
         return [File(system, path, printable(name))]

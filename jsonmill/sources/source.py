@@ -4,11 +4,13 @@ import abc
 import contextlib
 import gc
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from jsonmill.sources.column import Column
 from jsonmill.sources.tally import Tally, progress_bar
+from jsonmill.tree.errors import ReadError, brief
 
 Result = TypeVar("Result")
 
@@ -123,6 +125,13 @@ def chunk_length(documents: int, size: int) -> int:
     """How many documents make a chunk, given the size of some of them."""
     each = max(size / max(documents, 1), 16)
     return max(int(max(CHUNK_BYTES, min(_FEW_DOCUMENTS * each, _LARGE_CHUNK_BYTES)) / each), 1)
+
+
+def check_names(names: list[str]) -> None:
+    """Refuse a table whose rows would lose a cell as objects."""
+    if len(set(names)) < len(names):
+        name = Counter(names).most_common(1)[0][0]
+        raise ReadError(f"the table has several columns named {brief(name)}; rename them")
 
 
 def digest(*contents: Any) -> str:

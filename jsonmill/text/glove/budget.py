@@ -6,7 +6,7 @@ import mmap
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import attrs
@@ -53,6 +53,10 @@ class Shelf:
             self._file.flush()
             self._entries.append((start, array.dtype, len(array)))
         return len(self) - 1
+
+    def extend(self, arrays: Iterable[np.ndarray]) -> list[int]:
+        """`add` several arrays."""
+        return [self.add(array) for array in arrays]
 
     def clear(self) -> None:
         """Forget the arrays."""

@@ -43,7 +43,7 @@ class _Section(NamedTuple):
     chunks: range
     size: int
     # Where its words' bytes, offsets, hashes and counts lie on the shelf.
-    places: tuple[int, ...]
+    places: list[int]
 
     def words(self, shelf: Shelf, part: int = 0, parts: int = 1) -> tuple[list[str], list[int]]:
         """The words whose hashes put them in one of several parts, and their counts."""
@@ -60,19 +60,11 @@ def read_corpus(
     room = budget.spare(4_000_000, "reading texts") / 5 + 1_000_000
     with budget.shelf() as shelf:
         sections = list(_sections(texts, tokenize, budget, room, shelf))
-        counts = _frequent(sections, min_count, budget, room, shelf)
-        positions: dict[str, int] = {}
-        for section in sections:
-            renumbered = [
-                positions.setdefault(word, len(positions)) if word in counts else _RARE
-                for word in section.words(shelf)[0]
-            ]
-            # A break, being -1, picks the last entry.
-            table = np.array([*renumbered, BREAK], np.int32)
-            for place in section.chunks:
-                chunk = table[shelf[place]]
-                ids.add(chunk[chunk != _RARE])
-    return Vocabulary(positions, [counts[word] for word in positions])
+        words, counts = _renumber(
+            sections, _frequent(sections, min_count, budget, room, shelf), shelf, ids
+        )
+    # Made afresh, the frequent words do not pin the pages that they shared with the rare ones.
+    return Vocabulary(words.to_list(), counts)
 
 
 def _sections(
@@ -103,7 +95,7 @@ def _close(numbers: _Numbers, first: int, shelf: Shelf) -> _Section:
     numbers.clear()
     strings, hashes = Strings.of(words), np.fromiter(map(hash, words), np.int64, len(words))
     arrays = strings.data, strings.offsets, hashes, counts
-    return _Section(chunks, numbers.size, tuple(map(shelf.add, arrays)))
+    return _Section(chunks, numbers.size, shelf.extend(arrays))
 
 
 def _frequent(
@@ -127,3 +119,21 @@ def _frequent(
     if not frequent:
         raise ReadError(f"no word occurs {min_count} times; lower min_count, or give more text")
     return frequent
+
+
+def _renumber(
+    sections: list[_Section], counts: dict[str, int], shelf: Shelf, ids: Shelf
+) -> tuple[Strings, np.ndarray]:
+    """Write the final stream. Gives the counted words in order of appearance, and their counts."""
+    positions: dict[str, int] = {}
+    for section in sections:
+        renumbered = [
+            positions.setdefault(word, len(positions)) if word in counts else _RARE
+            for word in section.words(shelf)[0]
+        ]
+        # A break, being -1, picks the last entry.
+        table = np.array([*renumbered, BREAK], np.int32)
+        for place in section.chunks:
+            chunk = table[shelf[place]]
+            ids.add(chunk[chunk != _RARE])
+    return Strings.of(list(positions)), np.array([counts[word] for word in positions])

@@ -20,7 +20,7 @@ _MIN_STRIPES = 16
 _TILE_PAIRS = 1 << 18
 # A partition holds two generations of contexts and sums, and then its records.
 _BYTES_PER_PAIR = 2 * (4 + 8) + COUNT.itemsize
-_MAX_WINDOW_BYTES = 1 << 25
+_MAX_WINDOW_BYTES = 1 << 22
 
 # Sparse rows: where each starts, the contexts, and their sums.
 _Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -46,17 +46,23 @@ class Cooccurrence:
 
     def tiles(self, budget: Budget, room: float) -> Iterator[np.ndarray]:
         """The `COUNT` records of each tile, row by row, counted within `room` bytes."""
+        for_windows = min(room / 4, _MAX_WINDOW_BYTES)
         for stripe in range(self.stripes):
+            partitions = list(self._partitions(stripe, room - for_windows))
+            if len(partitions) == 1:
+                yield from self._pieces(partitions[0], for_windows)
+                continue
             with budget.shelf() as shelf:
-                for words in self._partitions(stripe, room / 2):
-                    rows = self._count(words, min(room / 2, _MAX_WINDOW_BYTES))
-                    records, offsets = _by_tile(words, *rows, self.stripes)
-                    for piece in np.split(records, offsets[1:-1]):
-                        shelf.add(piece)
-                    del rows, records, piece
+                for words in partitions:
+                    shelf.extend(self._pieces(words, for_windows))
                 for tile in range(self.stripes):
                     pieces = [shelf[i] for i in range(tile, len(shelf), self.stripes)]
                     yield np.concatenate([np.empty(0, COUNT), *pieces])
+
+    def _pieces(self, words: np.ndarray, room: float) -> list[np.ndarray]:
+        """What some words of one stripe add to each of its tiles."""
+        records, offsets = _by_tile(words, *self._count(words, room), self.stripes)
+        return np.split(records, offsets[1:-1])
 
     def _partitions(self, stripe: int, room: float) -> Iterator[np.ndarray]:
         words = np.arange(stripe, len(self.bounds), self.stripes)

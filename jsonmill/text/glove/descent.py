@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from jsonmill.tree.jit import kernel
 
@@ -19,6 +19,9 @@ PAIR = np.dtype(
     [("word", np.int32), ("context", np.int32), ("target", np.float32), ("weight", np.float32)]
 )
 
+# An intrinsic is called without its first argument, which type checkers cannot follow.
+intrinsic: Any = extending.intrinsic
+
 _AHEAD = 4
 _INT, _FLOAT = ir.IntType(32), ir.FloatType()
 _INTS, _FLOATS = ir.VectorType(_INT, LANES), ir.VectorType(_FLOAT, LANES)
@@ -26,11 +29,10 @@ _INTS, _FLOATS = ir.VectorType(_INT, LANES), ir.VectorType(_FLOAT, LANES)
 
 def _block(context: Any, builder: Any, signature: Any, table: Any, row: Any, block: Any) -> Any:
     """Pointers to the weights and the sums of ``table[row, block]``."""
-    kind, index = signature.args[0], block.type
-    array = context.make_array(kind)(context, builder, table)
-    places = ([row, block, index(half), index(0)] for half in (0, 1))
-    pointers = (cgutils.get_item_pointer(context, builder, kind, array, at) for at in places)
-    return [builder.bitcast(pointer, _FLOATS.as_pointer()) for pointer in pointers]
+    array, index = context.make_array(signature.args[0])(context, builder, table), block.type
+    line = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), block)
+    lines = builder.bitcast(array.data, ir.ArrayType(_FLOATS, 2).as_pointer())
+    return [builder.gep(lines, [line, index(half)], inbounds=True) for half in (0, 1)]
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
@@ -97,14 +99,14 @@ def descend(table: np.ndarray, pairs: np.ndarray, learning_rate: np.float32) -> 
     blocks = table.shape[1]
     for i in range(len(pairs)):
         pair, later = pairs[i], pairs[min(i + _AHEAD, len(pairs) - 1)]
-        for block in range(blocks):
-            _prefetch(table, later["word"], block)
-            _prefetch(table, later["context"], block)
         word, context = pair["word"], pair["context"]
+        later_word, later_context = later["word"], later["context"]
         scale = (
             learning_rate * pair["weight"] * (_dot(table, word, context, blocks) - pair["target"])
         )
         for block in range(blocks):
+            _prefetch(table, later_word, block)
+            _prefetch(table, later_context, block)
             _step(table, word, context, block, scale)
 
 

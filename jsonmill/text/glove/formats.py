@@ -1,50 +1,36 @@
 """The text formats of word2vec and GloVe: a word and its numbers on each line."""
 
 import array
-import contextlib
-import io
-import json
 import os
 import re
 import tempfile
 import warnings
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
+from jsonmill.sources.locations import find_files
+from jsonmill.text.glove.plain import open_text
 from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import ReadError, SkippedWarning, StorageError, brief
 
 FIRST_ID = Vocabulary.PADDING + 1
 
 _HEADER = re.compile(r"([0-9]+) ([0-9]+)")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[ \t\r\n]")
 _UNWRITABLE = re.compile(r"[ \t\r\n\ud800-\udfff]")
 
 
-@contextlib.contextmanager
-def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
-    """Open a file or a URL that holds UTF-8, UTF-16 or UTF-32, compressed or not."""
-    import fsspec
-
-    try:
-        with fsspec.open(os.fspath(path), compression="infer") as file:
-            buffered = io.BufferedReader(file)
-            yield io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]))
-    except (UnicodeError, EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise ReadError(f"{path}: expected whole Unicode text, such as UTF-8: {error}") from error
-
-
 def read_vectors(path: str | os.PathLike[str], limit: int | None) -> tuple[list[str], np.ndarray]:
     """The words, and a row of numbers for each id. Of a repeated word, the first vector stays."""
-    with open_text(path) as file:
+    found = find_files(path, {})
+    if len(found) > 1:
+        raise ReadError(f"{path} stands for {len(found)} files; expected one file of vectors")
+    with open_text(found[0]) as file:
         # Other white space, such as U+0085 and U+00A0, is part of words in Stanford's files.
         stripped = (line.rstrip(" \t\n").replace("\t", " ") for line in file)
         lines: Iterator[tuple[int, str]] = (entry for entry in enumerate(stripped, 1) if entry[1])
@@ -71,10 +57,9 @@ def read_vectors(path: str | os.PathLike[str], limit: int | None) -> tuple[list[
                 ) from error
             count += 1
             if word not in words:
-                # The rows of the special ids wait for a line that bears the header out.
-                values.frombytes(
-                    vector.tobytes() if words else bytes(4 * FIRST_ID * dim) + vector.data
-                )
+                if not words:  # Zeros for the special ids, now that a line bears `dim` out.
+                    values.frombytes(bytes(FIRST_ID * vector.nbytes))
+                values.frombytes(vector.tobytes())
                 words[word] = None
     if header and count != int(header[1]) and count != limit:
         raise ReadError(f"{path}: the first line promises {header[1]} words, but {count} follow")
@@ -88,9 +73,10 @@ def read_vectors(path: str | os.PathLike[str], limit: int | None) -> tuple[list[
 
 def _parse(line: str, dim: int) -> tuple[str, np.ndarray]:
     word, *fields = line.rsplit(" ", dim)
-    # A word may hold spaces, as ". . ." does, but one that ends in a fraction is a line too long.
+    # A word may hold spaces, even as "route 66"; but a number like the rest means a line too long.
     _, space, last = word.rpartition(" ")
-    if len(fields) < dim or (space and (not last or ("." in last and _NUMBER.fullmatch(last)))):
+    surplus = space and _NUMBER.fullmatch(last) and ("." in last or "." not in line)
+    if len(fields) < dim or surplus or (space and not last):
         raise ValueError("the line has another number of fields")
     vector = np.frombuffer(array.array("f", list(map(float, fields))), np.float32)
     if not np.isfinite(vector).all():
@@ -102,7 +88,8 @@ def write_word2vec(
     path: str | os.PathLike[str], words: Sequence[str], vectors: np.ndarray, space: str | None
 ) -> None:
     """Write a header and the vectors beside `path`, and move them there once they are whole."""
-    import fsspec
+    from fsspec.core import OpenFile
+    from fsspec.implementations.local import LocalFileSystem
 
     if space is not None:
         words = [_SEPARATOR.sub(lambda _: space, word) for word in words]
@@ -111,7 +98,7 @@ def write_word2vec(
                 raise StorageError(f"with space={space!r}, {count} words become {brief(word)}")
     for word in filter(_UNWRITABLE.search, words):
         raise StorageError(
-            f"the word2vec format cannot hold white space or a lone surrogate, as in {brief(word)}; "
+            f"word2vec's format cannot hold white space or a lone surrogate, as in {brief(word)}; "
             'pass space="_" to replace white space, or use jsonmill.save'
         )
     target = check_target(path)
@@ -119,7 +106,9 @@ def write_word2vec(
     line = "%s" + " %.9g" * vectors.shape[1] + "\n"
     with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
         draft = Path(folder, "vectors" + Path(path).suffix)
-        with fsspec.open(draft, "wt", compression="infer", encoding="utf-8", newline="\n") as file:
+        # `fsspec.open` would take some characters in the name of a folder for a pattern.
+        opened = OpenFile(LocalFileSystem(), str(draft), "wt", "infer", "utf-8", newline="\n")
+        with opened as file:
             file.write(f"{len(words)} {vectors.shape[1]}\n")
             file.writelines(line % (word, *row.tolist()) for word, row in zip(words, vectors))
         draft.replace(target)

@@ -57,6 +57,7 @@ from jsonmill.tree.registry import register
 if TYPE_CHECKING:
     from jsonmill import models, testing, text
     from jsonmill.models import JsonClassifier, JsonRegressor, build_model
+    from jsonmill.storage.files import load, save
 
 __version__ = "0.1.0"
 
@@ -66,6 +67,8 @@ _LAZY_NAMES = {
     "JsonClassifier": "models",
     "JsonRegressor": "models",
     "build_model": "models",
+    "load": "storage.files",
+    "save": "storage.files",
 }
 
 __all__ = [
@@ -114,10 +117,12 @@ __all__ = [
     "emptyismissing",
     "extractempty",
     "infer_schema",
+    "load",
     "missing",
     "models",
     "read",
     "register",
+    "save",
     "set_emptyismissing",
     "suggest_extractor",
     "testing",

@@ -1,10 +1,12 @@
 """A memory budget, and shelves that keep arrays on disk while there is one."""
 
 import contextlib
+import ctypes
 import math
 import mmap
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -97,6 +99,11 @@ class Budget:
                 f"{self.limit / 1e6:g} MB; raise the budget{remedy and ', '}{remedy}"
             )
         return self.limit - needed
+
+    def release(self) -> None:
+        """Hand freed memory back to the system, which glibc would otherwise keep for later."""
+        if self.limit < math.inf and sys.platform == "linux":
+            getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
 
     @contextlib.contextmanager
     def shelf(self) -> Iterator[Shelf]:

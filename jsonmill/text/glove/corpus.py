@@ -57,7 +57,7 @@ def read_corpus(
     texts: Iterable[Text], tokenize: Tokenizer, min_count: int, budget: Budget, ids: Shelf
 ) -> Vocabulary:
     """Put on `ids` each frequent word's position in the vocabulary's tokens, and the breaks."""
-    room = budget.spare(4_000_000, "reading texts") / 5 + 1_000_000
+    room = budget.spare(4_000_000, "reading texts") / 10 + 1_000_000
     with budget.shelf() as shelf:
         sections = list(_sections(texts, tokenize, budget, room, shelf))
         words, counts = _renumber(

@@ -47,5 +47,5 @@ def _runs(words: Iterable[str], rule: str) -> Iterator[Iterable[str]]:
     if isinstance(words, str | bytes | Mapping | Set) or not isinstance(words, Iterable):
         raise TypeError(f"{rule}, got {brief(words)}")
     rest = iter(words)
-    while run := list(islice(rest, PIECE)):
+    while run := list(islice(rest, PIECE // 8)):
         yield run

@@ -110,6 +110,7 @@ def train_glove(
 
         stride = math.ceil(total / _LOSS_PAIRS)
         sample = np.concatenate([tile[::stride].copy() for tile in tiles])
+        budget.release()
         model.start(learning_rate)
         losses = []
         with ThreadPoolExecutor(threads) as pool:

@@ -11,10 +11,12 @@ from jsonmill.sources.column import Column
 from jsonmill.sources.values import OBJECT
 from jsonmill.tree.errors import MismatchError, MismatchWarning, brief
 from jsonmill.tree.paths import format_path
+from jsonmill.tree.registry import register
 
 _SHOWN = 10
 
 
+@register
 @attrs.frozen
 class _Finding:
     count: int
@@ -23,6 +25,7 @@ class _Finding:
     example: str
 
 
+@register
 class Report:
     """Mismatches by path, gathered over the chunks of a call. Workers can send it back."""
 
@@ -79,10 +82,10 @@ class Report:
             self._note("$", self._strangers)
         if not self.findings:
             return
+        if strict:
+            raise MismatchError(f"some values cannot be read:{self._lines()}")
         if (outer := nested_mismatches.get()) is not None:
             outer.extend(finding.expected for finding in self.findings.values())
-        elif strict:
-            raise MismatchError(f"some values cannot be read:{self._lines()}")
         else:
             message = f"some values cannot be read, and are taken as missing:{self._lines()}"
             warnings.warn(message, MismatchWarning, stacklevel=_callers_level())

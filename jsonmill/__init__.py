@@ -57,7 +57,9 @@ from jsonmill.tree.registry import register
 if TYPE_CHECKING:
     from jsonmill import models, testing, text
     from jsonmill.models import JsonClassifier, JsonRegressor, build_model
+    from jsonmill.storage.dataset import open_dataset
     from jsonmill.storage.files import load, save
+    from jsonmill.storage.writing import write_dataset
 
 __version__ = "0.1.0"
 
@@ -67,6 +69,8 @@ _LAZY_NAMES = {
     "JsonClassifier": "models",
     "JsonRegressor": "models",
     "build_model": "models",
+    "open_dataset": "storage.dataset",
+    "write_dataset": "storage.writing",
     "load": "storage.files",
     "save": "storage.files",
 }
@@ -120,6 +124,7 @@ __all__ = [
     "load",
     "missing",
     "models",
+    "open_dataset",
     "read",
     "register",
     "save",
@@ -127,6 +132,7 @@ __all__ = [
     "suggest_extractor",
     "testing",
     "text",
+    "write_dataset",
 ]
 
 

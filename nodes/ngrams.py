@@ -9,6 +9,7 @@ import numpy as np
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.buffers import Buffer, Tokens
 from jsonmill.nodes.strings import Strings
+from jsonmill.tree.errors import StructureError
 from jsonmill.tree.registry import register
 
 
@@ -66,7 +67,12 @@ class NGrams(Buffer):
         return self.tokens().to_dense()
 
     def check(self) -> None:
-        segments.checked(self.strings.offsets, len(self.strings.data))
+        data, sizes = self.strings.data, (self.n, self.base, self.width)
+        if data.dtype != np.uint8 or data.ndim != 1:
+            raise StructureError(f"strings are a flat array of bytes, not {data.dtype}{data.shape}")
+        if min(sizes) < 1 or self.width > 1 << 31:
+            raise StructureError(f"n, base and width are positive, and codes 32-bit, not {sizes}")
+        segments.checked(self.strings.offsets, len(data))
 
     def equals(self, other: Buffer) -> bool:
         return self.strings == other.strings if isinstance(other, NGrams) else super().equals(other)

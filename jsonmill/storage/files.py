@@ -34,8 +34,7 @@ def save(
     >>> load("memory://age.jm") == ExtractScalar(center=2)
     True
     """
-    place, encoder = Place.of(path, storage_options), Encoder()
-    place.write(seal(FILE, encoder.encode(obj), encoder.arrays))
+    write_value(obj, Place.of(path, storage_options))
 
 
 def load(path: str | os.PathLike[str], *, storage_options: Mapping[str, Any] | None = None) -> Any:
@@ -47,6 +46,17 @@ def load(path: str | os.PathLike[str], *, storage_options: Mapping[str, Any] | N
     place = Place.of(path, storage_options)
     if place.is_local and os.path.isdir(place.path):
         raise StorageError(f"{place} is a folder; for a data set, use jm.open_dataset")
+    return read_value(place)
+
+
+def write_value(value: Any, place: Place) -> None:
+    """`save`, to a place."""
+    encoder = Encoder()
+    place.write(seal(FILE, encoder.encode(value), encoder.arrays))
+
+
+def read_value(place: Place) -> Any:
+    """`load`, from a place."""
     content = place.read()
     with reading(place.path):
         return decode(*unseal(FILE, content))

@@ -119,17 +119,20 @@ class Schema(Tree):
     @functools.cached_property
     def items(self) -> "Schema | None":
         """The schema of the items of the arrays, if there are any."""
-        return self.stats.items and self._child(self.stats.items, ITEMS, self.stats.items.count)
+        items = self.stats.items
+        return None if items is None else self._child(items, ITEMS, items.count)
 
     @functools.cached_property
     def rest(self) -> "Schema | None":
         """The schema of the values whose keys are data, if the objects are maps."""
-        return self.stats.rest and self._child(self.stats.rest, VALUES, self.stats.rest.count)
+        rest = self.stats.rest
+        return None if rest is None else self._child(rest, VALUES, rest.count)
 
     @functools.cached_property
     def map_keys(self) -> "Schema | None":
         """The schema of the keys that are data, if the objects are maps."""
-        return self.stats.keys and Schema(self.stats.keys, self.path, self.stats.keys.count)
+        keys = self.stats.keys
+        return None if keys is None else Schema(keys, self.path, keys.count)
 
     def only(self, *kinds: str) -> "Schema":
         """This path, as if it held values of these kinds alone."""
@@ -248,6 +251,11 @@ class Schema(Tree):
         from jsonmill.schema.report import to_html
 
         return to_html(self)
+
+    def _repr_html_(self) -> str:
+        from jsonmill.schema.report import to_notebook
+
+        return to_notebook(self)
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,33 @@
+// The controls are made here, so that none is left dead where scripts are stripped.
+for (const report of [document.currentScript?.parentNode, ...document.querySelectorAll(".jm-report")]) {
+  const head = report?.querySelector(":scope > .jm-head");
+  if (!head || head.isWired || !report.querySelector(".jm-tree")) continue;
+  head.isWired = true;
+  const add = (tag, settings) => head.appendChild(Object.assign(document.createElement(tag), settings));
+  const rows = [...report.querySelectorAll("details")];
+  const status = add("small", { role: "status" });
+  const label = "Search paths, values, extractors";
+  const box = add("input", { type: "search", placeholder: label, ariaLabel: label });
+  const show = (open) => rows.forEach((row, place) => (row.open = !place || (open && !!row.querySelector("ul"))));
+  add("button", { type: "button", textContent: "Expand", onclick: () => show(true) });
+  add("button", { type: "button", textContent: "Collapse", onclick: () => show(false) });
+
+  let texts, wasOpen;
+  box.oninput = () => {
+    texts ??= rows.map((row) => `${row.children[0].textContent} ${row.children[1].textContent}`.toLowerCase());
+    wasOpen ??= rows.map((row) => row.open);
+    const query = box.value.trim().toLowerCase();
+    const hits = new Set(rows.filter((_, place) => query && texts[place].includes(query)));
+    const above = new Set();
+    for (let row of hits) {
+      while ((row = row.parentNode.closest(".jm-report details")) && !above.has(row)) above.add(row);
+    }
+    rows.forEach((row, place) => {
+      row.parentNode.hidden = !!query && !hits.has(row) && !above.has(row);
+      row.parentNode.classList.toggle("jm-hit", hits.has(row));
+      row.open = query ? above.has(row) || (hits.has(row) && hits.size <= 3) : wasOpen[place];
+    });
+    status.textContent = query ? `${hits.size.toLocaleString("en")} found` : "";
+    if (!query) wasOpen = null;
+  };
+}

@@ -1,0 +1,169 @@
+import json
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import jsonmill as jm
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 3) | st.floats() | st.sampled_from(["x", "y"]),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab*"), inner, max_size=3)
+    ),
+    max_leaves=10,
+)
+DOCUMENTS = st.lists(VALUES, min_size=1, max_size=8)
+
+
+def diff(old, new):
+    return jm.infer_schema(old).diff(jm.infer_schema(new))
+
+
+def changes(old, new):
+    return {sort: list(paths) for sort, paths in diff(old, new).to_json().items() if paths}
+
+
+def users(start, stop, value=1.5):
+    return [{"day": "mon", f"u{i}": value} for i in range(start, stop)]
+
+
+def sometimes(share, count, seed=0):
+    draw = random.Random(seed).random
+    return [{f"k{c}": 1.5 for c in "abcdefghij" if draw() >= share} for _ in range(count)]
+
+
+def test_each_sort_of_change_is_found():
+    old = [{"gone": {"x": 1}, "port": 1.5, "note": "a", "proto": "tcp"}] * 100
+    new = [{"fresh": {"y": [1]}, "port": "http", "note": n, "proto": "quic"} for n in ("a", None)]
+    assert diff(old, new * 50).to_json() == {
+        "new_paths": {"$.fresh": 100},
+        "vanished_paths": {"$.gone": 100},
+        "changed_types": {"$.port": {"old": {"number": 100}, "new": {"string": 100}}},
+        "changed_missing": {"$.note": {"old": 0.0, "new": 0.5}},
+        "unseen_categories": {
+            "$.proto": {"count": 100, "share": 1.0, "distinct": 1, "values": ["quic"]}
+        },
+    }
+
+
+@given(DOCUMENTS)
+def test_the_same_documents_have_not_drifted(docs):
+    assert not diff(docs, docs[::-1] * 2)
+    assert repr(diff(docs, docs)) == "No drift"
+
+
+@given(DOCUMENTS, DOCUMENTS)
+def test_a_part_holds_nothing_that_is_new_to_the_whole(some, others):
+    found = diff(some + others, some)
+    assert not found.new_paths and not found.unseen_categories
+
+
+@given(DOCUMENTS, DOCUMENTS)
+def test_any_diff_is_plain_json_and_leaves_the_schemas_alone(old, new):
+    schemas = jm.infer_schema(old), jm.infer_schema(new)
+    found = schemas[0].diff(schemas[1])
+    assert json.loads(json.dumps(found.to_json(), allow_nan=False)) == found.to_json()
+    assert bool(found) == (repr(found) != "No drift")
+    assert schemas == (jm.infer_schema(old), jm.infer_schema(new))
+
+
+@pytest.mark.parametrize("count", [10, 100, 2000])
+def test_sampling_noise_is_not_drift(count):
+    old = jm.infer_schema(sometimes(0.3, 1000))
+    assert not any(old.diff(jm.infer_schema(sometimes(0.3, count, seed))) for seed in range(1, 11))
+
+
+@pytest.mark.parametrize(("before", "after"), [(0.3, 0.45), (0, 0.02)])
+def test_a_real_change_of_a_missing_rate_is_drift(before, after):
+    assert len(diff(sometimes(before, 2000), sometimes(after, 2000, 1)).changed_missing) == 10
+
+
+def test_the_items_of_two_documents_are_not_a_thousand_witnesses():
+    old, new = [[{"a": 1}] * 500, [{}] * 500], [[{"a": 1}] * 900, [{}] * 100]
+    assert not diff(old, new)
+    assert changes(old * 50, new * 50) == {"changed_missing": ["$[*].a"]}
+
+
+def test_a_rare_key_that_was_not_drawn_has_not_vanished():
+    old = [{"a": 1}] * 990 + [{"a": 1, "rare": 1}] * 10
+    assert not diff(old, [{"a": 1}] * 20)
+    assert changes(old, [{"a": 1}] * 5000) == {"vanished_paths": ["$.rare"]}
+    assert changes([{"a": 1, "b": 1}], [{"a": 1}]) == {"vanished_paths": ["$.b"]}
+
+
+def test_items_come_and_go():
+    assert changes([{"a": []}] * 20, [{"a": [1]}] * 20) == {"new_paths": ["$.a[*]"]}
+    assert changes([{"a": [1]}] * 20, [{"a": []}] * 20) == {"vanished_paths": ["$.a[*]"]}
+
+
+def test_only_categories_can_be_unseen():
+    old = [{"id": f"name {i}", "size": i, "x": i % 3 + 0.5, "code": 200} for i in range(200)]
+    new = [{"id": f"other {i}", "size": -i, "x": 9.5, "code": 503} for i in range(200)]
+    assert changes(old, new) == {"unseen_categories": ["$.code"]}
+
+
+def test_a_flood_of_unseen_values_is_counted_and_cut_short():
+    unseen = diff(["a"] * 9, [f"v{i}" for i in range(20_000)]).unseen_categories["$"]
+    assert unseen["count"] == 20_000 and len(unseen["values"]) == 20
+
+
+@pytest.mark.parametrize("few", [users(5, 6), users(9000, 9003), users(9000, 9300)])
+def test_a_map_on_one_side_gives_no_false_paths(few):
+    assert not diff(users(0, 6000), few)
+    assert not diff(few, users(0, 6000))
+
+
+def test_two_samples_show_a_map_that_neither_does():
+    old, new = ([{f"REF{i}": {"t": 1.5}} for i in range(s, s + 4)] for s in (0, 4))
+    assert jm.infer_schema(old).rest is None
+    assert not diff(old, new)
+
+
+def test_drift_inside_and_beside_a_map_is_found():
+    old = users(0, 300)
+    assert changes(users(0, 300, {"a": 1}), users(900, 902, {"a": 1, "b": 2})) == {
+        "new_paths": ["$.*.b"]
+    }
+    assert changes(old, [doc | {"total": 2.5} for doc in old]) == {"new_paths": ["$.total"]}
+    assert changes([doc | {"total": 2.5} for doc in old], old) == {"vanished_paths": ["$.total"]}
+
+
+def test_a_field_that_fades_into_a_map_is_found():
+    old = [doc | {"total": 1.5} for doc in users(0, 300)]
+    assert changes(old, old[:3] + users(3, 300)) == {"changed_missing": ["$.total"]}
+
+
+def test_lone_values_on_one_side_give_no_false_paths():
+    lone, listed = [{"a": {"b": "x"}}] * 30, [{"a": [{"b": "x"}]}] * 30
+    assert not diff(lone + listed[:1], lone)
+    for old, new in [(lone, lone + listed), (lone, listed), (listed, lone), (listed + lone, lone)]:
+        assert changes(old, new) == {"changed_types": ["$.a"]}
+    later = [{"a": {"b": "y"}}] * 30
+    assert changes(lone + listed[:1], later) == {"unseen_categories": ["$.a[*].b"]}
+
+
+def test_subtrees_can_be_compared():
+    old, new = jm.infer_schema([{"a": {"b": 1}}]), jm.infer_schema([{"a": {"b": 1, "c": 1}}])
+    assert old["a"].diff(new["a"]).new_paths == {"$.a.c": 1}
+
+
+def test_the_text_is_bounded_and_safe():
+    found = diff([{"a": 1}] * 10, [{"\x1b[2J" + "k" * 500 + f"{i}": 1 for i in range(300)}] * 10)
+    lines = repr(found).splitlines()
+    assert len(lines) <= 60 and all(line.isprintable() and len(line) < 160 for line in lines)
+    assert "Vanished paths" in lines and len(found.to_text(None).splitlines()) == 303
+
+
+def test_slips_are_refused():
+    with pytest.raises(jm.SchemaError, match="second schema saw no documents"):
+        diff([1], [])
+    with pytest.raises(TypeError, match="infer_schema"):
+        jm.infer_schema([1]).diff([1])
+
+
+@pytest.mark.parametrize("name", ["cord", "mdn_css", "monsters", "scoop"])
+def test_a_few_real_documents_have_not_drifted_from_their_file(data_folder, name):
+    docs = list(jm.read(data_folder / f"{name}.jsonl.gz"))
+    assert not diff(docs, random.Random(0).sample(docs, 5))

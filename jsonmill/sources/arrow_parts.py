@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -69,7 +70,9 @@ def _arrays(piece: Any) -> Iterable[pa.Array]:
 
 def _rows_of(batch: pa.RecordBatch) -> pa.StructArray:
     check_names(batch.schema.names)
-    return batch.to_struct_array()
+    # pandas stores its row labels under such names. As in a frame, they are no part of the rows.
+    labels = [name for name in batch.schema.names if re.fullmatch(r"__index_level_\d+__", name)]
+    return (batch.drop_columns(labels) if labels else batch).to_struct_array()
 
 
 def _rows_in(target: int, rows: int, size: int) -> int:

@@ -16,7 +16,7 @@ from jsonmill.sources.values import as_json
 from jsonmill.tree.errors import ReadError
 
 _SAMPLE = 16
-_CHUNKS_IN_PART = 16
+_CHUNKS_IN_PART = 8
 # A small sample can mislead, so its word is taken only so far.
 _LONGEST_CHUNK = 2048
 
@@ -53,7 +53,7 @@ class ObjectSource(Source):
             empty, length = False, len(taken)
             if length == _SAMPLE:
                 length = min(chunk_length(4, _text_size(taken[::4])), _LONGEST_CHUNK)
-                taken += islice(documents, length * _CHUNKS_IN_PART - _SAMPLE)
+                taken += islice(documents, max(length * _CHUNKS_IN_PART - _SAMPLE, 0))
             yield _ObjectPart(taken, length)
         if empty and not self.reiterable:
             raise ReadError("the iterator of documents yields nothing; was it used up already?")

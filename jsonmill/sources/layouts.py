@@ -14,7 +14,7 @@ _BROKEN_LINES = 50
 _LONE_BRACKET = re.compile(rb"\n[\[{]\r?\n")
 # What ``jq`` prints for absent keys, which says nothing of how it prints the others.
 _EMPTY_VALUES = re.compile(rb"(?:\s*+(?:null|\{\}|\[\])\r?\n){1000}")
-_TABLE = re.compile(rb"[^\[{<\n][^\n]*[,;\t|]")
+_TABLE = re.compile(rb"[,;\t|]")
 _FORMATS = {
     (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): (
         "compressed; give it by a path that ends in .gz, .bz2, .xz or .zst"
@@ -22,6 +22,8 @@ _FORMATS = {
     (b"PAR1",): "Parquet; give it a name that ends in .parquet",
     (b"PK\x03\x04",): "a zip archive or a spreadsheet, not JSON",
     (b"<",): "HTML or XML, not JSON",
+    (b"```",): "Markdown; remove the lines of backticks",
+    (b"//", b"/*", b"#"): "headed by a comment, which JSON does not allow",
 }
 
 
@@ -73,7 +75,8 @@ def other_format(head: bytes) -> str | None:
         if head.startswith(starts):
             return name
     lines = list(islice(_filled_lines(head), 5))
-    if head[:1] not in b"[{" and any(map(_TABLE.match, lines)) and not any(map(is_value, lines)):
+    has_json = any(line.lstrip()[:1] in b"[{" or is_value(line) for line in lines)
+    if not has_json and any(map(_TABLE.search, lines)):
         return "CSV, not JSON; load it with pandas or Polars, and pass the frame as the documents"
     return None
 

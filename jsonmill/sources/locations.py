@@ -11,7 +11,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import attrs
@@ -51,11 +51,11 @@ class File:
 
     @property
     def named_as_lines(self) -> bool:
-        return bool(_suffixes(self.name) & _LINES)
+        return _suffix(self.name) in _LINES
 
     @property
     def is_parquet(self) -> bool:
-        return os.path.splitext(self.path)[1].lower() in _PARQUET
+        return _suffix(self.path) in _PARQUET
 
     def stat(self) -> tuple[int, str]:
         """The size in bytes, or 0 if it is not known; and a fingerprint."""
@@ -132,7 +132,12 @@ def find_files(source: Any, storage_options: Mapping[str, Any]) -> list[File]:
     if not name or (name.lstrip().startswith(("{", '["', "[{")) and not os.path.exists(name)):
         raise ReadError(f"expected a path, not {brief(name)}; for JSON text, use io.StringIO(text)")
     if os.path.exists(name):
-        system, path = fsspec.filesystem("file"), os.path.abspath(name).replace(os.sep, "/")
+        # A pipe gives its bytes only once, and a descriptor means something else in a worker.
+        ordinary = os.path.isfile(name) or os.path.isdir(name)
+        if not ordinary or name.startswith(("/dev/stdin", "/dev/fd/")):
+            with open(name, "rb") as pipe:
+                return [_spool(pipe, printable(name))]
+        system, path = fsspec.filesystem("file"), Path(name).absolute().as_posix()
     else:
         system, path = fsspec.url_to_fs(name, **storage_options)
     if glob.has_magic(path) and not system.exists(path):
@@ -151,16 +156,13 @@ def find_files(source: Any, storage_options: Mapping[str, Any]) -> list[File]:
                 f"the folder {printable(name)} holds no .json, .jsonl, .ndjson or .parquet file; "
                 "choose files of other names with a glob"
             )
-    elif info["type"] == "other" and os.path.exists(name):  # A pipe gives its bytes only once.
-        with open(path, "rb") as pipe:
-            return [_spool(pipe, printable(name))]
     else:
         return [File(system, path, printable(name))]
     return [File(system, path, printable(path)) for path in paths]
 
 
 def _within(system: Any, path: str, info: Mapping[str, Any]) -> list[str]:
-    if info["type"] != "directory":
+    if not (system.isdir(path) if info.get("islink") else info["type"] == "directory"):
         return [path]
     return [each for each in sorted(system.find(path)) if _holds_documents(each[len(path) :])]
 
@@ -169,12 +171,15 @@ def _holds_documents(relative: str) -> bool:
     *folders, name = relative.split("/")
     # Spark and Delta Lake keep their own records in folders such as _delta_log.
     hidden = name.startswith(".") or any(folder.startswith((".", "_")) for folder in folders)
-    return not hidden and bool(_suffixes(name) & _DOCUMENTS)
+    return not hidden and _suffix(name) in _DOCUMENTS
 
 
-def _suffixes(name: str) -> set[str]:
-    """The last two suffixes, since one may name a compression."""
-    return set(PurePosixPath(name.lower()).suffixes[-2:])
+def _suffix(name: str) -> str:
+    """The suffix of a name, without that of its compression."""
+    from fsspec.utils import infer_compression
+
+    stem, suffix = os.path.splitext(name.lower())
+    return os.path.splitext(stem)[1] if infer_compression(name) else suffix
 
 
 def _spool(stream: IO[Any], name: str) -> File:

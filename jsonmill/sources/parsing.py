@@ -110,6 +110,8 @@ def _parse_leniently(text: bytes) -> Any:
     except json.JSONDecodeError as error:
         found = error.doc[error.pos : error.pos + 30].partition("\n")[0]
         cause = f"invalid JSON: {error.msg.lower().removesuffix(' at')} at {found!r}"
+        if error.msg == "Extra data":
+            cause = f"expected a newline (LF or CRLF) after a value, but found {found!r}"
         raise Broken(cause, error.lineno - 1) from None
     except RecursionError:
         raise _too_deep() from None

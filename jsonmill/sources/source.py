@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 CHUNK_BYTES = 1 << 18
 PART_BYTES = 1 << 23
 # Each column of a chunk has a fixed cost, so a chunk of few documents may outgrow the cache.
-_FEW_DOCUMENTS = 128
+_FEW_DOCUMENTS = 1024
 _LARGE_CHUNK_BYTES = 1 << 20
 
 
@@ -102,8 +102,8 @@ def each_column(documents: Part | Source, work: Callable[[Column], Result]) -> I
     """
     columns = documents.columns()
     while True:
-        collecting = gc.isenabled()
-        gc.disable()
+        if collecting := gc.isenabled():  # If not, another thread may be about to restore it.
+            gc.disable()
         try:
             column = next(columns, None)
             if column is None:

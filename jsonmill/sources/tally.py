@@ -50,7 +50,7 @@ class Tally:
         if self.first_fault is not None:
             lines = "1 line" if self.skipped == 1 else f"{self.skipped:,} lines"
             message = f"skipped {lines} that could not be read; first: {self.first_fault.error()}"
-            warnings.warn(message, SkippedWarning, stacklevel=3)
+            warnings.warn(message, SkippedWarning, stacklevel=2)
         if self.complete and self.blank and not self.filled:
             raise ReadError(f"{self.blank} is empty; expected JSON documents")
         if self.complete and self.miss and not self.matched:

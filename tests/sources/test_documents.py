@@ -115,6 +115,9 @@ def test_pandas():
         assert_same(frame["tags"], [each["tags"] for each in DOCUMENTS])
     with pytest.raises(jm.ReadError, match="several columns named '1'"):
         as_source(pd.DataFrame([[1, 2]], columns=[1, "1"]))
+    assert_same(
+        pa.table(pd.DataFrame(DOCUMENTS).iloc[[7, 2, 3]]), [DOCUMENTS[n] for n in (7, 2, 3)]
+    )
     assert list(as_source(pd.DataFrame(index=[5, 6]))) == [{}, {}]
 
 

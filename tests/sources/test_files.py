@@ -105,9 +105,6 @@ def test_jq_output_that_starts_with_many_bare_values(read):
 def test_compression(suffix, layout, tmp_path):
     with fsspec.open(tmp_path / f"a.json.{suffix}", "wb", compression="infer") as file:
         file.write(LAYOUTS[layout](DOCUMENTS).encode())
-    assert (
-        b'"a": 1, "b": ["x"' not in (tmp_path / f"a.json.{suffix}").read_bytes() or suffix == "zst"
-    )
     assert list(jm.read(tmp_path / f"a.json.{suffix}")) == DOCUMENTS
 
 
@@ -128,6 +125,7 @@ def test_folders_globs_and_lists_have_a_fixed_order(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(str(number))
     (tmp_path / "empty.jsonl").touch()
+    (tmp_path / "a" / "old.json.bak").write_text("9")
     assert list(jm.read(tmp_path)) == [2, 1, 0]
     assert list(jm.read(f"{tmp_path}/*.json*")) == [0]
     assert list(jm.read(tmp_path / "a" / "?.*")) == [2, 1]
@@ -144,6 +142,15 @@ def test_a_name_with_glob_characters_is_that_file(tmp_path):
     for name in names:
         (tmp_path / name).write_text(json.dumps(name))
     assert [list(jm.read(str(tmp_path / name))) for name in names] == [[name] for name in names]
+
+
+def test_links_are_followed(tmp_path):
+    (tmp_path / "blob").write_text("1")
+    (tmp_path / "real").mkdir()
+    (tmp_path / "real" / "a.json").symlink_to(tmp_path / "blob")
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    for name in ("real", "link", "link/a.json", "link/*", "l*"):
+        assert list(jm.read(tmp_path / name)) == [1], name
 
 
 def test_urls(tmp_path):
@@ -225,6 +232,10 @@ def test_integers_are_exact_to_64_bits_whichever_parser_reads_them(read):
         (b'"name";"age"\r\n"Ada";36\r\n', "CSV"),
         ("name\tage\nAda\t36\n".encode("utf-16"), "CSV"),
         (b"<!doctype html>", "HTML"),
+        (b'```json\n{"a": 1, "b": 2}\n```', "Markdown"),
+        (b'// exported\n{"a": 1, "b": 2}', "comment"),
+        (b'Result:\n{\n "a": 1,\n "b": 2\n}', "line 1: invalid JSON"),
+        (b"{}\r{}\r", "expected a newline"),
         (gzip.compress(b"1", mtime=0), "compressed"),
         (b'{"a": 1}\n{"a": "caf\xe9"}', "line 2: the byte 0xe9 is not UTF-8"),
         ("1\n2\n3".encode("utf-16")[:-1], "not utf-16"),

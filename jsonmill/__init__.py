@@ -16,6 +16,7 @@ from jsonmill.extractors import (
     ExtractScalar,
     ExtractSentence,
     ExtractString,
+    ExtractTokens,
     ExtractUnion,
     ExtractVector,
 )
@@ -34,7 +35,7 @@ from jsonmill.nodes import (
     missing,
     set_emptyismissing,
 )
-from jsonmill.schema import RULES, Schema, infer_schema, suggest_extractor
+from jsonmill.schema import RICH_RULES, RULES, Schema, infer_schema, suggest_extractor
 from jsonmill.sources.column import Column
 from jsonmill.sources.files import read
 from jsonmill.tree.errors import (
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from jsonmill.models import JsonClassifier, JsonRegressor, build_model
     from jsonmill.storage.dataset import open_dataset
     from jsonmill.storage.files import load, save
+    from jsonmill.storage.loading import loader
     from jsonmill.storage.writing import write_dataset
 
 __version__ = "0.1.0"
@@ -69,6 +71,7 @@ _LAZY_NAMES = {
     "JsonClassifier": "models",
     "JsonRegressor": "models",
     "build_model": "models",
+    "loader": "storage.loading",
     "open_dataset": "storage.dataset",
     "write_dataset": "storage.writing",
     "load": "storage.files",
@@ -76,6 +79,7 @@ _LAZY_NAMES = {
 }
 
 __all__ = [
+    "RICH_RULES",
     "RULES",
     "ArrayNode",
     "BagNode",
@@ -92,6 +96,7 @@ __all__ = [
     "ExtractScalar",
     "ExtractSentence",
     "ExtractString",
+    "ExtractTokens",
     "ExtractUnion",
     "ExtractVector",
     "Extractor",
@@ -122,6 +127,7 @@ __all__ = [
     "extractempty",
     "infer_schema",
     "load",
+    "loader",
     "missing",
     "models",
     "open_dataset",

@@ -68,11 +68,10 @@ def is_ours(name: str) -> bool:
     return _OURS.fullmatch(name) is not None
 
 
-def claim(folder: Place) -> None:
-    """Make the folder, or make sure that it is empty or holds a data set, finished or not."""
+def check_claim(folder: Place) -> None:
+    """Refuse a folder unless it is absent, is empty, or holds a data set, finished or not."""
     if folder.system.isfile(folder.path):
         raise StorageError(f"{folder} is a file; a data set needs a folder of its own")
-    folder.system.makedirs(folder.path, exist_ok=True)
     names = folder.sizes().keys() if folder.system.exists(folder.path) else set()
     others = sorted(name for name in names if not is_ours(name))
     if MANIFEST in names:

@@ -17,7 +17,7 @@ from jsonmill.storage.arrays import pack_arrays
 from jsonmill.storage.container import DATASET, VERSION, seal
 from jsonmill.storage.dataset import Dataset
 from jsonmill.storage.encoding import Encoder
-from jsonmill.storage.folder import MANIFEST, Shard, claim, sweep
+from jsonmill.storage.folder import MANIFEST, Shard, check_claim, sweep
 from jsonmill.storage.labels import check_unread, label_keys
 from jsonmill.storage.places import Place
 from jsonmill.storage.runs import Runs, Writer
@@ -85,7 +85,8 @@ def write_dataset(
     if folder.system.protocol == "memory":  # Each process has a memory of its own.
         n_jobs = 1
     results = map_parts(writer, Runs(source, min(shard_bytes, PART_BYTES)), n_jobs)
-    claim(folder)
+    check_claim(folder)
+    folder.system.makedirs(folder.path, exist_ok=True)
     shards, report, labelled = [], Report(), 0
     for receipt in (receipt for receipts in results for receipt in receipts):
         report.extend(receipt.report)

@@ -1,0 +1,74 @@
+"""``jsonmill extract``: documents as a data set on disk."""
+
+from collections.abc import Sequence
+
+import click
+
+from jsonmill.cli import options
+from jsonmill.extractors import Extractor
+from jsonmill.schema import infer_schema, suggest_extractor
+from jsonmill.storage.dataset import open_dataset
+from jsonmill.storage.files import load
+from jsonmill.storage.folder import check_claim
+from jsonmill.storage.labels import label_keys
+from jsonmill.storage.places import Place
+from jsonmill.storage.writing import write_dataset
+from jsonmill.tree.errors import StorageError
+from jsonmill.tree.paths import printable
+
+
+@click.command()
+@options.reads_documents
+@click.option("-o", "--output", metavar="OUT", required=True, help="The folder to write.")
+@click.option("--label", metavar="PATH", help="The label, which is kept apart from the features.")
+@options.drop
+@click.option(
+    "--extractor",
+    "saved",
+    metavar="FILE",
+    help="A saved extractor or estimator, or a data set, whose extractor to use. "
+    "By default one is suggested from FILES.",
+)
+@click.option("--keep-input", is_flag=True, help="Keep the source values as metadata.")
+@options.jobs
+def extract(
+    files: Sequence[str],
+    at: str | None,
+    on_error: str,
+    output: str,
+    label: str | None,
+    drop: Sequence[str],
+    saved: str | None,
+    keep_input: bool,
+    jobs: int,
+) -> None:
+    """Write FILES as a data set of memory-mapped shards.
+
+    A data set at OUT is replaced only when the new one is complete. If the command is interrupted,
+    run it again to resume.
+    """
+    if jobs == 0:
+        raise click.BadParameter("give a number of workers, or -1 for all", param_hint="--jobs")
+    if "" in (output, saved):
+        raise click.UsageError("a path is empty")
+    # Refuse before the long pass over the documents, not after it.
+    check_claim(Place.of(output, None))
+    if label is not None:
+        label_keys(label)
+    docs = options.documents(files, at, on_error)
+    if saved is None:
+        unread = dict.fromkeys([*drop, *([] if label is None else [label])])
+        extractor = suggest_extractor(infer_schema(docs, n_jobs=jobs), drop=unread)
+    else:
+        extractor = _extractor_in(saved).drop(*drop)
+    data = write_dataset(extractor, docs, output, label, keep_input, jobs)
+    click.echo(f"Wrote {len(data):,} document{'s' * (len(data) != 1)} to {printable(output)}.")
+
+
+def _extractor_in(path: str) -> Extractor:
+    place = Place.of(path, None)
+    found = open_dataset(path).extractor if place.system.isdir(place.path) else load(path)
+    found = getattr(found, "extractor_", found)
+    if not isinstance(found, Extractor):
+        raise StorageError(f"{place} holds a {type(found).__name__}, not an extractor")
+    return found

@@ -1,0 +1,145 @@
+"""From an extractor to a model of the same shape."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from jsonmill.extractors import Extractor
+from jsonmill.models.bags import Bags
+from jsonmill.models.encoders import encoder_for
+from jsonmill.models.model import Model
+from jsonmill.models.parts import ArrayModel, BagModel, Part, ProductModel, projection
+from jsonmill.models.pooling import JoinedPooling, MeanMaxCountPooling
+from jsonmill.nodes import ArrayNode, BagNode, Node, extractempty
+from jsonmill.tree.errors import PathError, StructureError, brief
+from jsonmill.tree.limits import make_room
+from jsonmill.tree.paths import Step
+from jsonmill.tree.registry import register
+from jsonmill.tree.walk import descend, locate, walk
+
+#: Makes a module from the model's width.
+Factory = Callable[[int], nn.Module]
+
+
+@register
+def normed_relu(dim: int) -> nn.Module:
+    """The default layer. The linear map before it is the embedding, or a bag's projection."""
+    return nn.Sequential(nn.LayerNorm(dim), nn.ReLU())
+
+
+def build_model(
+    extractor: Extractor | Node,
+    dim: int = 64,
+    *,
+    outputs: int | None = None,
+    linear: bool = False,
+    dropout: float = 0.0,
+    layer: Factory = normed_relu,
+    pooling: Factory | Sequence[Factory] = MeanMaxCountPooling,
+    layers: Mapping[str, Factory] | None = None,
+    poolings: Mapping[str, Factory | Sequence[Factory]] | None = None,
+) -> Model:
+    """A model for the nodes of an extractor. It needs no data.
+
+    The vector of a document, and of each item of a bag, is a layer applied to the sum of its
+    leaves' embeddings and of its pooled bags.
+
+    Parameters
+    ----------
+    extractor : Extractor, or a node to take the structure from
+    dim : int
+        The width of every vector.
+    outputs : int, optional
+        End in a linear map to so many columns.
+    linear : bool
+        Average the outputs with those of a linear model on all leaves.
+    dropout : float
+        The share of the document's vector that training drops before the outputs.
+    layer : function of `dim`
+        Makes a module from (rows, dim) to (rows, dim).
+    pooling : function of `dim`, or a list of them to put side by side
+        Makes a module that is called as ``pooling(x, bags)``.
+    layers, poolings : mapping of path to the same
+        The choice at single paths. A layer at a path that had none is added there.
+
+    >>> from jsonmill import ExtractArray, ExtractScalar
+    >>> extractor = ExtractArray(ExtractScalar())
+    >>> build_model(extractor, dim=8)(extractor.batch([[1, 2], [], [3]])).shape
+    torch.Size([3, 8])
+    """
+    if not isinstance(extractor, Extractor | Node):
+        raise TypeError(f"expected an extractor, not {brief(extractor)}")
+    if dim < 1 or not 0 <= dropout < 1 or (outputs is None and (linear or dropout)):
+        raise ValueError("dim is positive, dropout is below 1, and dropout and linear need outputs")
+    if isinstance(extractor, Node):
+        extractor = extractor[:0].numpy()
+        root = _part(extractor, extractor, dim, depth=0)
+    else:
+        root = _part(extractor(extractempty), extractor, dim, depth=0)
+    layer_of = {root: layer} | {bag.item: layer for bag in _bags(root)}
+    layer_of |= {part: make for path, make in (layers or {}).items() for part in _at(root, path)}
+    pooling_of = dict.fromkeys(_bags(root), pooling)
+    pooling_of |= {bag: make for p, make in (poolings or {}).items() for bag in _bags_at(root, p)}
+    for part, make in layer_of.items():
+        part.layer = _made(make, dim)
+    for bag, makers in pooling_of.items():
+        _set_pooling(bag, makers, dim)
+    recipe = {"extractor": extractor, "dim": dim, "outputs": outputs, "linear": linear}
+    recipe |= {"dropout": dropout, "layer": layer, "pooling": pooling}
+    return Model(root, recipe | {"layers": layers, "poolings": poolings})
+
+
+def _part(node: Any, reader: Any, dim: int, depth: int) -> Part:
+    """The part for a node. `reader`, the tree that gave the node, lends its paths."""
+    make_room(depth)
+    if isinstance(node, ArrayNode):
+        vectors, frozen = (getattr(node.buffer, name, None) for name in ("vectors", "frozen"))
+        return ArrayModel(encoder_for(node.buffer), dim, vectors, bool(frozen))
+    readers = {} if reader is None else reader.branches()
+
+    def below(child: Node, name: str) -> tuple[Step | None, Part]:
+        step = reader.step(name) if name in readers else None
+        return step, _part(child, readers.get(name), dim, depth + 1)
+
+    if not isinstance(node, BagNode):
+        return ProductModel({name: below(node.children[name], name) for name in sorted(node.children)})
+    if node.instances is None:
+        raise StructureError("a bag for extractempty must hold its child's result, not missing")
+    if len(readers) == 1:
+        return BagModel({"item": below(node.instances, *readers)})
+    return BagModel({"item": (None, _part(node.instances, reader, dim, depth + 1))})
+
+
+def _bags(root: Part) -> list[BagModel]:
+    return [part for _, part in walk(root) if isinstance(part, BagModel)]
+
+
+def _at(root: Part, path: str) -> Iterator[Part]:
+    return (descend(root, route)[1] for route in locate(root, path))
+
+
+def _bags_at(root: Part, path: str) -> list[BagModel]:
+    parts = (each for part in _at(root, path) for steps, each in walk(part) if not steps)
+    if bags := [part for part in parts if isinstance(part, BagModel)]:
+        return bags
+    raise PathError(f"there is no bag to pool at {path}")
+
+
+def _made(make: Any, dim: int) -> nn.Module:
+    module = None if isinstance(make, nn.Module) else make(dim)
+    if not isinstance(module, nn.Module):
+        raise TypeError(f"expected a function from the width to a new module, not {brief(make)}")
+    return module
+
+
+def _set_pooling(bag: BagModel, makers: Factory | Sequence[Factory], dim: int) -> None:
+    if isinstance(makers, Sequence):
+        bag.pooling = JoinedPooling([_made(make, dim) for make in makers])
+    else:
+        bag.pooling = _made(makers, dim)
+    with torch.no_grad():
+        width = bag.pooling.eval()(torch.zeros(1, dim), Bags([0, 1])).shape[1]
+    bag.pooling.train()
+    bag.projection = projection(width, dim)

@@ -1,0 +1,124 @@
+"""A model tree as a flat list of levels, each computed by a few large operations."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+from torch import nn
+
+from jsonmill.models import pooling
+from jsonmill.models.parts import ArrayModel, BagModel, Part, ProductModel
+from jsonmill.nodes import ArrayNode, BagNode, Node, ProductNode
+from jsonmill.tree.errors import StructureError
+from jsonmill.tree.paths import Path, format_path
+from jsonmill.tree.walk import extend
+
+# Modules whose result for a row depends on that row alone, and is not random.
+_ROWWISE = {
+    *(nn.Sequential, nn.Identity, nn.Linear, nn.LayerNorm, nn.RMSNorm, nn.ReLU, nn.LeakyReLU),
+    *(nn.GELU, nn.SiLU, nn.ELU, nn.Mish, nn.Tanh, nn.Sigmoid, nn.Softplus),
+}
+
+
+@attrs.define(eq=False)
+class Level:
+    """A part that has a layer, with all that is summed into it.
+
+    Attributes
+    ----------
+    part : Part
+    parent : int
+        The number of the level that this one feeds. It comes earlier in the list; -1 for the root.
+    bag : BagModel or None
+        Pools this level into its parent. None if it has one row for each of the parent's.
+    leaves : list of ArrayModel
+    below : list of int
+        The levels that feed this one.
+    """
+
+    part: Part
+    path: Path
+    parent: int
+    bag: BagModel | None
+    leaves: list[ArrayModel] = attrs.Factory(list)
+    below: list[int] = attrs.Factory(list)
+    #: The leaves that bring word vectors of their own.
+    with_vectors: list[ArrayModel] = attrs.Factory(list)
+
+    def can_share(self) -> bool:
+        """Whether computing equal rows once gives just what computing them all would."""
+        return _is_rowwise(self.part.layer)
+
+    def pools_by_bag(self) -> bool:
+        """Whether the pooling is one of ours, which know of shared rows and keep bags apart."""
+        modules = () if self.bag is None else self.bag.pooling.modules()
+        return all(type(m) in _ROWWISE or type(m).__module__ == pooling.__name__ for m in modules)
+
+    def inputs(self, node: Node) -> tuple[list[ArrayNode], list[Node]]:
+        """Within this level's node, the node of each leaf, and that of each level below."""
+        leaves: list[ArrayNode] = []
+        below: list[Node] = []
+        _match(self.part, node, self.path, leaves, below)
+        return leaves, below
+
+
+def _is_rowwise(module: Any) -> bool:
+    return type(module) in _ROWWISE and all(map(_is_rowwise, module._modules.values()))
+
+
+def levels_of(root: Part) -> list[Level]:
+    """The levels of a tree, each before those that feed it."""
+    levels = [Level(root, (), -1, None)]
+    for number, level in enumerate(levels):
+        for path, part, bag in _summed_into(level.part, level.path):
+            if bag is None and isinstance(part, ArrayModel) and _is_within(part, level.part):
+                level.leaves.append(part)
+            else:
+                level.below.append(len(levels))
+                levels.append(Level(part, path, number, bag))
+        level.with_vectors = [leaf for leaf in level.leaves if leaf.has_vectors]
+    return levels
+
+
+def _is_within(part: Part, top: Part) -> bool:
+    return part is top or part.layer is None
+
+
+def _summed_into(part: Part, path: Path) -> Iterator[tuple[Path, Part, BagModel | None]]:
+    if isinstance(part, ArrayModel):
+        yield path, part, None
+    for name, child in part.branches().items():
+        below = extend(path, part.step(name))
+        if isinstance(part, BagModel):
+            yield below, child, part
+        elif child.layer is None:
+            yield from _summed_into(child, below)
+        else:
+            yield below, child, None
+
+
+def _match(part: Part, node: Any, path: Path, leaves: list[ArrayNode], below: list[Node]) -> None:
+    """Walk a node in the order of `_summed_into`, making sure that it fits the model."""
+    kind, parts = type(part), part._parts
+    if kind is ArrayModel and isinstance(node, ArrayNode) and node.form() == part.encoder.form:
+        leaves.append(node)
+    elif kind is BagModel and isinstance(node, BagNode):
+        below.append(node)
+    elif kind is ProductModel and isinstance(node, ProductNode):
+        children = node.children
+        if children.keys() != parts.keys():
+            odd = format_path((*path, min(children.keys() ^ parts.keys())))
+            raise StructureError(f"only one of the model and the node has {odd}; {_REMEDY}")
+        for name, child in parts.items():
+            if child._modules["layer"] is None:
+                _match(child, children[name], extend(path, part._steps[name]), leaves, below)
+            else:
+                below.append(children[name])
+    else:
+        raise StructureError(
+            f"at {format_path(path)} the model is {part.caption()}, but the node is "
+            f"{node.caption()}; {_REMEDY}"
+        )
+
+
+_REMEDY = "use the extractor that the model was built from"

@@ -1,0 +1,138 @@
+"""Poolings: each turns the instances of a bag into one vector, whatever their order.
+
+A pooling is made as ``Pooling(dim)`` and called as ``pooling(x, bags)``. Below, ``w`` is an
+instance's weight, and an empty bag gives the learned vector ``empty``.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from jsonmill.models.bags import Bags
+from jsonmill.tree.registry import register
+
+
+class Pooling(nn.Module):
+    """The base of poolings. A subclass writes `pool`, and is registered by its name."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.empty = nn.Parameter(torch.zeros(dim))
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        register(cls)
+
+    def forward(self, x: Tensor, bags: Bags) -> Tensor:
+        """From (instances, dim) to (bags, width)."""
+        return bags.or_empty(self.pool(bags.instances(x), bags), self.empty)
+
+    def pool(self, x: Tensor, bags: Bags) -> Tensor:
+        """A row for each bag, from a row for each instance. For empty bags any finite row will do."""
+        raise NotImplementedError
+
+
+class MeanPooling(Pooling):
+    """``Σ w x / Σ w``.
+
+    >>> MeanPooling(1)(torch.tensor([[1.0], [3.0]]), Bags([0, 2, 2])).tolist()
+    [[2.0], [0.0]]
+    """
+
+    def pool(self, x: Tensor, bags: Bags) -> Tensor:
+        return bags.mean(x)
+
+
+class SumPooling(Pooling):
+    """``Σ w x``."""
+
+    def pool(self, x: Tensor, bags: Bags) -> Tensor:
+        return bags.sum(x)
+
+
+class MaxPooling(Pooling):
+    """``max x``, over the instances with ``w > 0``."""
+
+    def pool(self, x: Tensor, bags: Bags) -> Tensor:
+        return bags.max(x)
+
+
+class LogSumExpPooling(Pooling):
+    """``log(mean(exp(r x))) / r``, with ``r = softplus(rho)`` learned: between mean and max."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__(dim)
+        self.rho = nn.Parameter(torch.zeros(dim))
+
+    def pool(self, x: Tensor, bags: Bags) -> Tensor:
+        r = softplus(self.rho).clamp(min=1e-4)
+        powers, peak = _exp_below_peak(r * x, bags)
+        return (bags.or_empty(bags.mean(powers), r).log() + peak) / r
+
+
+class PNormPooling(Pooling):
+    """``mean(|x - center| ** p) ** (1 / p)``, with `center` and ``p = 1 + softplus(rho)`` learned."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__(dim)
+        self.rho = nn.Parameter(torch.zeros(dim))
+        self.center = nn.Parameter(torch.zeros(dim))
+
+    def pool(self, x: Tensor, bags: Bags) -> Tensor:
+        p = 1 + softplus(self.rho)
+        # In logarithms, so that no power overflows; the floor keeps gradients finite at the center.
+        powers, peak = _exp_below_peak(p * (x - self.center).abs().clamp(min=1e-20).log(), bags)
+        return ((bags.or_empty(bags.mean(powers), p).log() + peak) / p).exp()
+
+
+class AttentionPooling(Pooling):
+    """``Σ a x``, where ``a`` is the softmax over the bag of a learned score of each instance."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__(dim)
+        self.score = nn.Sequential(nn.Linear(dim, dim), nn.Tanh(), nn.Linear(dim, 1, bias=False))
+
+    def pool(self, x: Tensor, bags: Bags) -> Tensor:
+        powers, _ = _exp_below_peak(self.score(x), bags)
+        total = bags.sum(powers)
+        return bags.sum(powers * x) / total.where(total > 0, 1)
+
+
+class MeanMaxCountPooling(Pooling):
+    """The mean, the maximum and ``log(1 + Σ w)``, side by side. It is the default, and the fastest."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__(2 * dim)
+
+    def forward(self, x: Tensor, bags: Bags) -> Tensor:
+        return bags.mean_max_count(x, self.empty)
+
+
+@register
+class CountPooling(nn.Module):
+    """``log(1 + Σ w)``, as one column."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+
+    def forward(self, x: Tensor, bags: Bags) -> Tensor:
+        """From (instances, dim) to (bags, 1)."""
+        return bags.total(x).log1p()
+
+
+class JoinedPooling(nn.ModuleList):
+    """Several poolings side by side. `build_model` makes one from a list."""
+
+    def forward(self, x: Tensor, bags: Bags) -> Tensor:
+        """From (instances, dim) to (bags, the sum of their widths)."""
+        return torch.cat([pooling(x, bags) for pooling in self], 1)
+
+
+def _exp_below_peak(scores: Tensor, bags: Bags) -> tuple[Tensor, Tensor]:
+    """``exp(scores - peak)``, which cannot overflow, and each bag's peak."""
+    peak = bags.max(scores.detach())
+    below = scores - peak[bags.owners(scores)]
+    # Only an instance of weight zero can be above the peak.
+    return below.where(below <= 0, 0).exp(), peak

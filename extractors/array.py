@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from jsonmill.extractors.base import Extractor, checked
+from jsonmill.extractors.base import Container, Extractor, checked
 from jsonmill.nodes import BagNode, Node
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import ARRAY
@@ -12,7 +12,7 @@ from jsonmill.tree.paths import ITEMS, Step
 
 
 @attrs.frozen
-class ExtractArray(Extractor):
+class ExtractArray(Container):
     """An array, as a `BagNode` of its items. A lone value is a bag of one; null items stay.
 
     >>> from jsonmill import ExtractScalar

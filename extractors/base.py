@@ -9,8 +9,9 @@ from jsonmill.nodes.values import same
 from jsonmill.sources.column import Column
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.objects import ObjectColumn
-from jsonmill.sources.values import KINDS
+from jsonmill.sources.values import ARRAY, KINDS, OBJECT
 from jsonmill.tree.errors import StructureError, brief
+from jsonmill.tree.limits import make_room
 from jsonmill.tree.paths import format_path
 from jsonmill.tree.registry import from_settings, register, settings_of
 from jsonmill.tree.walk import Tree, map_tree, subtree, walk
@@ -132,16 +133,17 @@ class Extractor(Tree):
 
     __iter__ = None
 
-    def replace(self, path: str, extractor: "Extractor") -> "Extractor":
-        """A new tree with another extractor at a path."""
-        return editing.replace(self, path, checked(extractor))
+    def replace(self, path: str, extractor: "Extractor", *, map_key: bool = False) -> "Extractor":
+        """A new tree with another extractor at a path. For `map_key`, see `drop`."""
+        return editing.replace(self, path, checked(extractor), map_key)
 
-    def drop(self, *paths: str) -> "Extractor":
-        """A new tree that reads nothing at these paths, not through a map either."""
-        tree: Extractor = self
-        for path in paths:
-            tree = editing.drop(tree, path)
-        return tree
+    def drop(self, *paths: str, map_key: bool = False) -> "Extractor":
+        """A new tree that reads nothing at these paths, not through a map either.
+
+        A map takes any key, so a mistyped field would pass for one of its keys. Beside fields, or
+        where the map lists its keys, an unknown key is a `PathError` unless `map_key` is set.
+        """
+        return editing.drop(self, paths, map_key)
 
     def without(self, name: str) -> "Extractor":
         """This extractor, no longer reading what one child read."""
@@ -152,6 +154,14 @@ class Extractor(Tree):
     def excluding(self, key: str) -> "Extractor | None":
         """This extractor with a key kept out of its map, or None if no map of its own reads it."""
         return None
+
+    def knows(self, key: str) -> bool | None:
+        """Whether a key is known at this level, read or left out. None if that cannot be told."""
+        return None
+
+    def hides_keys(self) -> bool:
+        """Whether it may read keys of an object by code of its own, which no edit can change."""
+        return OBJECT in self.expects or ARRAY in self.expects
 
     def omissions(self) -> Mapping[str, str]:
         """The keys at this level that are left out, each with its reason."""
@@ -190,6 +200,22 @@ class Extractor(Tree):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return rebuild, (type(self), settings_of(self), self.reason)
+
+
+class Container(Extractor):
+    """An attrs extractor that only hands the parts of a value on to its children."""
+
+    #: The most containers on a way down from here.
+    _levels = 0
+
+    def __attrs_post_init__(self) -> None:
+        below = (getattr(child, "_levels", 0) for child in self.branches().values())
+        object.__setattr__(self, "_levels", 1 + max(below, default=0))
+        # A deep tree may have been written by hand, or loaded, with no inference in this process.
+        make_room(self._levels)
+
+    def hides_keys(self) -> bool:
+        return False
 
 
 class Learner(Extractor):

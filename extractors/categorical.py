@@ -21,7 +21,8 @@ def _as_categories(values: Iterable[Any]) -> tuple[Any, ...]:
     if isinstance(values, str | bytes):
         raise TypeError(f"expected a list of categories, not the string {brief(values)}")
     # A set has no order of its own, and the codes must be the same in every process.
-    categories = list(map(as_json, as_json(values) if isinstance(values, set) else values))
+    is_set = isinstance(values, set | frozenset)
+    categories = list(map(as_json, as_json(values) if is_set else values))
     for category in categories:
         if type(category) not in (str, int, float, bool):
             raise TypeError(f"a category is a string, a number or a boolean, not {brief(category)}")

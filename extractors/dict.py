@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 import attrs
 
-from jsonmill.extractors.base import Extractor, checked_children
+from jsonmill.extractors.base import Container, Extractor, checked_children
 from jsonmill.extractors.map import ExtractMap
 from jsonmill.nodes import Node, ProductNode
 from jsonmill.sources.column import Column
@@ -16,8 +16,12 @@ from jsonmill.tree.paths import Step
 ANY_KEY = "*"
 
 
+def _as_reasons(reasons: Mapping[str, str]) -> dict[str, str]:
+    return dict(reasons)
+
+
 @attrs.frozen
-class ExtractDict(Extractor):
+class ExtractDict(Container):
     """An object, as a `ProductNode` with a child for each field. An absent key is missing.
 
     Parameters
@@ -26,7 +30,7 @@ class ExtractDict(Extractor):
     rest : ExtractMap, optional
         Reads the other keys, as the child ``"*"``. Without it they are ignored.
     omitted : mapping of key to reason, optional
-        Keys that are known and left out. They play no part in equality.
+        Keys that are known and left out. `rest` excludes them.
 
     >>> from jsonmill import ExtractScalar
     >>> ExtractDict({"age": ExtractScalar()}).batch([{"age": 30}, {}])
@@ -38,9 +42,17 @@ class ExtractDict(Extractor):
     rest: ExtractMap | None = attrs.field(
         default=None, validator=attrs.validators.optional(attrs.validators.instance_of(ExtractMap))
     )
-    omitted: dict[str, str] = attrs.field(factory=dict, converter=dict, eq=False, kw_only=True)
+    omitted: dict[str, str] = attrs.field(
+        factory=dict, converter=_as_reasons, eq=False, kw_only=True
+    )
 
     expects = (OBJECT,)
+
+    def __attrs_post_init__(self) -> None:
+        # A map that is added later must not read back what was left out.
+        if self.rest is not None and (keys := self.omitted.keys() - {ANY_KEY, *self.rest.exclude}):
+            object.__setattr__(self, "rest", self.rest.evolve(exclude={*self.rest.exclude, *keys}))
+        super().__attrs_post_init__()
 
     def extract(self, column: Column) -> Node:
         fields, children = self.fields, {}
@@ -89,7 +101,8 @@ class ExtractDict(Extractor):
     def with_field(self, key: str, child: Extractor) -> "ExtractDict":
         """This extractor, reading a key as a field with another extractor."""
         omitted = {other: why for other, why in self.omitted.items() if other != key}
-        return self.evolve(fields={**self.fields, key: child}, omitted=omitted)
+        rest = self.rest and self.rest.evolve(exclude=set(self.rest.exclude) - {key})
+        return self.evolve(fields={**self.fields, key: child}, rest=rest, omitted=omitted)
 
     def without(self, name: str, reason: str = "dropped") -> "ExtractDict":
         if name not in self.fields:
@@ -104,6 +117,12 @@ class ExtractDict(Extractor):
         if self.rest is None or key in self.fields:
             return None
         return self.evolve(rest=self.rest.excluding(key), omitted={**self.omitted, key: "dropped"})
+
+    def knows(self, key: str) -> bool | None:
+        if key in self.fields or key in self.omitted:
+            return True
+        in_map = self.rest is not None and self.rest.knows(key)
+        return bool(in_map) if self.fields else in_map
 
     def omissions(self) -> Mapping[str, str]:
         return self.omitted

@@ -1,20 +1,20 @@
 """New trees from old: replacing and dropping at a path."""
 
-import difflib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from jsonmill.tree.errors import PathError
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_path
-from jsonmill.tree.walk import Route, descend, locate, routes
+from jsonmill.tree.walk import Route, descend, locate, nothing_at, routes
 
 if TYPE_CHECKING:
     from jsonmill.extractors.base import Extractor
 
 
-def replace(tree: "Extractor", path: str, new: "Extractor") -> "Extractor":
+def replace(tree: "Extractor", path: str, new: "Extractor", map_key: bool) -> "Extractor":
     """See `Extractor.replace`. A key that was left out, or that a map read, becomes a field."""
-    if _ends_at_a_key(tree, steps := parse_path(path)):
+    steps = _checked(tree, parse_path(path), map_key)
+    if steps and isinstance(steps[-1], str) and any(_owners(tree, steps)):
         return set_field(tree, steps, new)
     for route in locate(tree, path):
         tree = _put(tree, route, new)
@@ -28,11 +28,11 @@ def set_field(tree: "Extractor", path: Path, new: "Extractor") -> "Extractor":
     return tree
 
 
-def drop(tree: "Extractor", path: str) -> "Extractor":
-    """See `Extractor.drop`."""
-    if not _ends_at_a_key(tree, steps := droppable(path)):
-        locate(tree, path)
-    return drop_if_read(tree, steps)
+def drop(tree: "Extractor", paths: Iterable[str], map_key: bool) -> "Extractor":
+    """See `Extractor.drop`. All paths are checked first, as one may lie below another."""
+    for steps in [_checked(tree, droppable(path), map_key) for path in paths]:
+        tree = drop_if_read(tree, steps)
+    return tree
 
 
 def droppable(path: str) -> Path:
@@ -48,6 +48,12 @@ def drop_if_read(tree: "Extractor", path: Path) -> "Extractor":
     if not path:
         return tree
     step, rest = path[0], path[1:]
+    if tree.hides_keys() and not _is_known(tree, path, True):
+        raise PathError(
+            f"cannot drop {format_path(path)[1:]} inside {type(tree).__name__}, which may read it "
+            "by code of its own; drop or replace that extractor, or set its `expects` to the kinds "
+            "that it reads"
+        )
     # Dropping the items drops the array, and the values their map: a count or a key could leak.
     is_last = all(later is ITEMS for later in rest)
     if is_last and isinstance(step, str):
@@ -66,9 +72,24 @@ def _is_map(tree: "Extractor") -> bool:
     return any(tree.step(name) is VALUES for name in tree.branches())
 
 
-def _ends_at_a_key(tree: "Extractor", path: Path) -> bool:
-    key = path[-1] if path else None
-    return isinstance(key, str) and any(_has(owner, key) for _, owner in _owners(tree, path))
+def _checked(tree: "Extractor", path: Path, map_key: bool) -> Path:
+    """A path, after making sure that the tree reads it or has left it out."""
+    if _is_known(tree, path, map_key):
+        return path
+    remedy = "; for a key of a map, pass map_key=True" * _is_known(tree, path, True)
+    raise nothing_at(path, [*tree.paths(), *tree.reasons()], remedy)
+
+
+def _is_known(tree: "Extractor", path: Path, map_key: bool) -> bool:
+    if not path:
+        return True
+    known = tree.knows(path[0]) if isinstance(path[0], str) else None
+    if known and len(path) == 1:
+        return True
+    return (known is not False or map_key) and any(
+        _is_known(tree.branches()[name], path[1:] if used else path, map_key)
+        for name, used in tree.follow(path[0])
+    )
 
 
 def _owners(tree: "Extractor", path: Path) -> Iterator[tuple[Route, Any]]:
@@ -78,20 +99,11 @@ def _owners(tree: "Extractor", path: Path) -> Iterator[tuple[Route, Any]]:
         route = pending.pop()
         owner = descend(tree, route)[1]
         if hasattr(owner, "with_field"):
-            yield route, owner
+            # One view of a value must not gain a field that only another view has.
+            if _is_known(owner, path[-1:], True):
+                yield route, owner
         else:
             pending.extend((*route, name) for name, used in owner.follow(path[-1]) if not used)
-
-
-def _has(owner: "Extractor", key: str) -> bool:
-    """Whether an object's extractor reads a key, or has left it out."""
-    fields = [name for name in owner.branches() if owner.step(name) == name]
-    if key in fields or key in owner.omissions():
-        return True
-    # A map takes any key, so a mistyped field would pass for one of the map's.
-    if owner.excluding(key) and (near := difflib.get_close_matches(key, fields, n=1, cutoff=0.75)):
-        raise PathError(f"there is no field {key!r}; the nearest is {near[0]!r}")
-    return owner.excluding(key) is not None
 
 
 def _put(tree: "Extractor", route: Route, new: "Extractor") -> "Extractor":

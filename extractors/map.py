@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from jsonmill.extractors.base import Extractor, checked
+from jsonmill.extractors.base import Container, Extractor, checked
+from jsonmill.extractors.categorical import ExtractCategorical
 from jsonmill.nodes import BagNode, Node, ProductNode
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import OBJECT
@@ -16,7 +17,7 @@ def _as_keys(keys: Iterable[str]) -> tuple[str, ...]:
 
 
 @attrs.frozen
-class ExtractMap(Extractor):
+class ExtractMap(Container):
     """An object whose keys are data, as a `BagNode` with a ``key`` and a ``value`` for each entry.
 
     The keys in `exclude` are not read.
@@ -49,6 +50,11 @@ class ExtractMap(Extractor):
         from jsonmill.extractors.dict import ExtractDict
 
         return ExtractDict({key: child}, rest=self).because(self.reason)
+
+    def knows(self, key: str) -> bool | None:
+        if key in self.exclude:
+            return True
+        return key in self.key.categories if isinstance(self.key, ExtractCategorical) else None
 
     def excluding(self, key: str) -> "ExtractMap":
         return self.evolve(exclude=(*self.exclude, key))

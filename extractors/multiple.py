@@ -5,14 +5,14 @@ from collections.abc import Collection, Mapping
 import attrs
 import numpy as np
 
-from jsonmill.extractors.base import Extractor, checked_children
+from jsonmill.extractors.base import Container, Extractor, checked_children
 from jsonmill.nodes import Node, ProductNode
 from jsonmill.sources.column import Column, Mismatch
 from jsonmill.sources.values import KINDS
 
 
 @attrs.frozen
-class ExtractMultiple(Extractor):
+class ExtractMultiple(Container):
     """One value through several extractors: a `ProductNode` with a child for each view.
 
     A value is a mismatch only when no view reads it.

@@ -2,13 +2,13 @@
 
 import attrs
 
-from jsonmill.extractors.base import Extractor
+from jsonmill.extractors.base import Container
 from jsonmill.nodes import Node, ProductNode
 from jsonmill.sources.column import Column
 
 
 @attrs.frozen
-class ExtractNothing(Extractor):
+class ExtractNothing(Container):
     """Accepts any value and keeps nothing of it. As the item of a bag, it leaves just the count.
 
     >>> ExtractNothing().batch([1, "a"])

@@ -1,6 +1,5 @@
 """Running a tree over documents: chunk by chunk, then the report and the switch."""
 
-import sys
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -72,8 +71,7 @@ def pass_over(extractor: "Extractor", source: Source) -> None:
 def finish(node: Node, report: Report, strict: bool) -> Node:
     """Announce the mismatches of a call, and apply the switch to its result."""
     report.announce(strict)
-    if "torch" in sys.modules:
-        register_pytrees()
+    register_pytrees()
     return map_tree(node, _collapse) if emptyismissing() else node
 
 

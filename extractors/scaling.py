@@ -15,13 +15,13 @@ _LARGEST = float(np.finfo(np.float32).max)
 def finite(number: Any) -> float:
     """A setting as a float, after making sure that it is finite."""
     if not math.isfinite(number):
-        raise ValueError(f"center and scale must be finite, not {brief(number)}")
+        raise ValueError(f"expected a finite number, not {brief(number)}")
     return float(number)
 
 
-def placeholders(values: Iterable[Any] | str) -> tuple[Any, ...]:
+def placeholders(values: Iterable[Any] | str | float) -> tuple[Any, ...]:
     """The values that stand for "no value", as a tuple."""
-    return tuple(map(as_json, [values] if isinstance(values, str) else values))
+    return tuple(map(as_json, [values] if isinstance(values, str | int | float) else values))
 
 
 def scaled(numbers: np.ndarray, center: Any, scale: Any) -> np.ndarray:

@@ -1,14 +1,15 @@
 """Values of several kinds."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import attrs
 
-from jsonmill.extractors.base import Extractor, checked_children
+from jsonmill.extractors.base import Container, Extractor, checked_children
 from jsonmill.nodes import Node, ProductNode
 from jsonmill.sources.column import Column
-from jsonmill.sources.values import KINDS
+from jsonmill.sources.values import ARRAY, KINDS, OBJECT
+from jsonmill.tree.paths import ITEMS, Step
 
 
 def _by_kind(children: Any) -> dict[str, Extractor]:
@@ -19,7 +20,7 @@ def _by_kind(children: Any) -> dict[str, Extractor]:
 
 
 @attrs.frozen
-class ExtractUnion(Extractor):
+class ExtractUnion(Container):
     """A value that fills the branch of its kind, and is missing in the others: a `ProductNode`.
 
     The kinds are ``boolean``, ``number``, ``string``, ``array`` and ``object``.
@@ -42,6 +43,11 @@ class ExtractUnion(Extractor):
         for kind, child in self.kinds.items():
             children[kind] = child.apply(column.only(kind))
         return ProductNode.trusted(children, len(column))
+
+    def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
+        # Only an object has keys, though an array's items may too.
+        kinds = self.kinds if step is ITEMS else (k for k in self.kinds if k in (ARRAY, OBJECT))
+        return ((kind, False) for kind in kinds)
 
     def branches(self) -> Mapping[str, Extractor]:
         return self.kinds

@@ -3,11 +3,12 @@
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from jsonmill.nodes import Node, extractempty, missing
+from jsonmill.nodes import BagNode, Node, extractempty, missing
 from jsonmill.nodes.base import join
 from jsonmill.sources.column import Column
 from jsonmill.tree.errors import StructureError, brief
 from jsonmill.tree.paths import format_path
+from jsonmill.tree.walk import map_tree, walk
 
 if TYPE_CHECKING:
     from jsonmill.extractors.base import Extractor
@@ -19,7 +20,7 @@ nested_mismatches: ContextVar[list[str] | None] = ContextVar("nested_mismatches"
 def extract_each(extractor: "Extractor", column: Column) -> Node:
     """Call `extract_one` on every row of a column, and join the results."""
     if not len(column):
-        return _checked(extractor, column, extractempty, extractor.extract_one(extractempty))
+        return _empty(extractor, column)
     nodes, unread, nested = [], [], list[str]()
     token = nested_mismatches.set(nested)
     try:
@@ -34,7 +35,23 @@ def extract_each(extractor: "Extractor", column: Column) -> Node:
     finally:
         nested_mismatches.reset(token)
     column.reject(unread, nested[0] if nested else f"what {type(extractor).__name__} reads")
-    return join(nodes, column.path)
+    node = join(nodes, column.path)
+    if any(isinstance(each, BagNode) and each.instances is None for _, each in walk(node)):
+        # A bag that was given `missing` as its data learns the structure of its child from this.
+        node = join([_empty(extractor, column), node], column.path)
+    return map_tree(node, _expand)
+
+
+def _empty(extractor: "Extractor", column: Column) -> Node:
+    return _checked(extractor, column, extractempty, extractor.extract_one(extractempty))
+
+
+def _expand(node: Any) -> Node:
+    """The switch is applied to the finished tree alone, whichever form `extract_one` gave."""
+    if isinstance(node, BagNode) and node.collapsed:
+        node = node.replace()
+        node.collapsed = False
+    return node
 
 
 def _checked(extractor: "Extractor", column: Column, value: Any, node: Any) -> Node:

@@ -10,7 +10,7 @@ from jsonmill.extractors.scaling import finite, scaled
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.buffers import Dense
-from jsonmill.sources.column import Column
+from jsonmill.sources.column import Column, Mismatch
 from jsonmill.sources.values import ARRAY
 
 
@@ -46,7 +46,8 @@ class ExtractVector(Extractor):
         column.expect((ARRAY,), expected)
         items, offsets = column.only(ARRAY).items()
         # A bad item spoils its whole vector, which is reported in its place.
-        items.mismatches = bad_items = []
+        bad_items: list[Mismatch] = []
+        items.mismatches = bad_items
         numbers, known = items.numbers()
         fits = segments.lengths_of(offsets) == self.length
         for mismatch in bad_items:
@@ -61,6 +62,9 @@ class ExtractVector(Extractor):
         values[fits] = scaled(numbers.reshape(known.shape), self.center, self.scale) * known
         fits[fits] = known.any(axis=1)
         return ArrayNode.trusted(Dense(values), fits)
+
+    def hides_keys(self) -> bool:
+        return False
 
     def summary(self) -> str:
         return f"ExtractVector({self.length})"

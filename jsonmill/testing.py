@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.extractors import Extractor
+from jsonmill.extractors import ExtractNothing, Extractor
 from jsonmill.nodes import (
     ArrayNode,
     BagNode,
@@ -20,9 +20,12 @@ from jsonmill.nodes import (
     set_emptyismissing,
 )
 from jsonmill.tree.errors import MismatchError, MismatchWarning, brief
+from jsonmill.tree.paths import format_path
 from jsonmill.tree.walk import walk
 
-_EVERY_KIND = [True, 0, -2.5, "", "two wörds", [], [1, "x", None], [[]], {}, {"?": 1}]
+# A number that nobody takes for a placeholder.
+_UNUSUAL = -2.375
+_EVERY_KIND = [True, 0, _UNUSUAL, "", "two wörds", [], [1, "x", None], [[]], {}, {"?": 1}]
 _MISSING = [missing, None, float("nan"), float("inf")]
 
 
@@ -43,6 +46,17 @@ def check_extractor(extractor: Extractor, samples: Iterable[Any] = ()) -> None:
     """
     if isinstance(samples, str | bytes | dict):
         raise TypeError(f"samples is a list of values, not {brief(samples)}")
+    # Values of every kind would stop at the root, so your own classes get them directly too.
+    for path, inner in list(walk(extractor))[:0:-1]:
+        if not type(inner).__module__.startswith("jsonmill."):
+            try:
+                _check_laws(inner, [])
+            except AssertionError as error:
+                raise AssertionError(f"at {format_path(path)}, {error}") from error.__cause__
+    _check_laws(extractor, samples)
+
+
+def _check_laws(extractor: Extractor, samples: Iterable[Any]) -> None:
     values = [*samples, *_EVERY_KIND, *_MISSING]
     for switch in (False, True):
         with set_emptyismissing(switch), warnings.catch_warnings():
@@ -110,6 +124,13 @@ def _check_mismatches(extractor: Extractor, values: list[Any]) -> None:
             # Part of a container, or of a text, may be unreadable while the rest is read.
             if reports and isinstance(value, int | float) and re.search(r"\$: ", reports[0]):
                 _require(_is_missing(node), "a value that cannot be read must be missing")
+            if value is _UNUSUAL and not reports and _keeps_what_it_reads(extractor, node):
+                _require(not _is_missing(node), "a value that cannot be read must be reported")
+
+
+def _keeps_what_it_reads(extractor: Extractor, node: Node) -> bool:
+    discards = any(isinstance(each, ExtractNothing) for _, each in walk(extractor))
+    return not discards and any(isinstance(each, ArrayNode | BagNode) for _, each in walk(node))
 
 
 def _check_batches(extractor: Extractor, values: list[Any]) -> None:

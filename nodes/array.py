@@ -49,7 +49,7 @@ class ArrayNode(Node):
             raise StructureError(f"present must be {count} booleans, not {brief(present)}")
         self.present = flags.astype(bool, copy=False)
         self.device = data.device if is_tensor(data) else None
-        self.metadata, self.shared = metadata, shared
+        super().__init__(metadata, shared)
 
     @classmethod
     def trusted(cls, buffer: Buffer, present: np.ndarray) -> "ArrayNode":

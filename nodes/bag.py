@@ -60,7 +60,7 @@ class BagNode(Node):
             if values.shape != (total,) or not ((values >= 0) & np.isfinite(values)).all():
                 raise StructureError(f"weights must be {total} finite numbers, none below zero")
         self.device = weights.device if is_tensor(weights) else getattr(data, "device", None)
-        self.metadata, self.shared = metadata, shared
+        super().__init__(metadata, shared)
 
     @classmethod
     def trusted(cls, instances: Node | None, offsets: Any) -> "BagNode":

@@ -5,8 +5,6 @@ import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
-
 from jsonmill.nodes import tensors
 from jsonmill.nodes.offsets import Rows
 from jsonmill.nodes.selection import as_rows
@@ -27,6 +25,10 @@ class Node(Tree, abc.ABC):
     device: Any = None
     _metadata: list[Any] | None = None
     _shared: dict[str, Any] | None = None
+
+    def __init__(self, metadata: Sequence[Any] | None, shared: Mapping[str, Any] | None) -> None:
+        self.metadata, self.shared = metadata, shared
+        tensors.register_pytrees()
 
     # What each kind of node supplies. These see numpy arrays only, and no metadata.
 
@@ -125,8 +127,9 @@ class Node(Tree, abc.ABC):
         """Indexing without checks, for a node on numpy arrays and rows that are in range."""
         node = self._take(rows)
         if (metadata := self._metadata) is not None:
-            picked = isinstance(rows, np.ndarray)
-            node._metadata = [metadata[i] for i in rows.tolist()] if picked else metadata[rows]
+            node._metadata = (
+                metadata[rows] if isinstance(rows, slice) else [metadata[i] for i in rows.tolist()]
+            )
         if self._shared:
             node._shared = dict(self._shared)
         return node

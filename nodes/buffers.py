@@ -93,6 +93,13 @@ class Dense(Buffer):
             raise StructureError(f"dense data has shape (rows, width), not {self.values.shape}")
 
 
+def _as_codes(values: Any) -> Any:
+    if type(values) is not list:
+        return values
+    # Anything but integers keeps its type, for `check` to refuse.
+    return np.array(values, np.int64 if all(type(each) is int for each in values) else None)
+
+
 @register
 @attrs.define(eq=False, repr=False)
 class Codes(Buffer):
@@ -110,7 +117,7 @@ class Codes(Buffer):
         Whether the model keeps `vectors` as they are.
     """
 
-    values: Any = attrs.field(converter=lambda v: np.array(v, np.int32) if type(v) is list else v)
+    values: Any = attrs.field(converter=_as_codes)
     width: int
     pad: int | None = None
     vectors: np.ndarray | None = None
@@ -157,8 +164,8 @@ class Tokens(Buffer):
     Row ``i`` holds ``codes[offsets[i]:offsets[i + 1]]``. `scheme` says what the codes mean.
     """
 
-    codes: Any
-    offsets: Any
+    codes: Any = attrs.field(converter=_as_codes)
+    offsets: Any = attrs.field(converter=_as_codes)
     width: int
     scheme: str = "tokens"
 
@@ -199,6 +206,8 @@ class Tokens(Buffer):
 
 
 def _check_codes(codes: np.ndarray, width: int) -> None:
+    if not isinstance(codes, np.ndarray):
+        raise StructureError(f"codes are a list or a numpy array, not a {type(codes).__name__}")
     if codes.ndim != 1 or codes.dtype.kind not in "iu":
         raise StructureError(f"codes are a flat array of integers, not {codes.dtype}{codes.shape}")
     if len(codes) and not 0 <= codes.min() <= codes.max() < width:

@@ -50,7 +50,7 @@ class ProductNode(Node):
         if nobs is None or nobs < 0:
             raise StructureError("a product without children needs nobs, which is 0 or more")
         self._nobs = int(nobs)
-        self.metadata, self.shared = metadata, shared
+        super().__init__(metadata, shared)
 
     @classmethod
     def trusted(cls, children: dict[str, Node], nobs: int) -> "ProductNode":

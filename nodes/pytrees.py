@@ -14,7 +14,7 @@ from jsonmill.tree.walk import walk
 
 
 class _Frame:
-    """A node with None in place of its arrays. Frames are equal when their trees are alike."""
+    """A node with blanks in place of its arrays. Frames are equal when their trees are alike."""
 
     def __init__(self, hollow: Node, structure: tuple[Any, ...]) -> None:
         self.hollow, self.structure = hollow, structure
@@ -28,7 +28,12 @@ class _Frame:
 
 def _flatten(node: Node) -> tuple[list[Any], _Frame]:
     arrays: list[Any] = []
-    hollow = node.map_arrays(arrays.append, None)
+
+    def set_aside(array: Any) -> Any:
+        arrays.append(array)
+        return ...  # Not None, which would say that a bag has no weights.
+
+    hollow = node.map_arrays(set_aside, None)
     return arrays, _Frame(hollow, tuple((path, each.form()) for path, each in walk(node)))
 
 

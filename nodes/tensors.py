@@ -1,6 +1,5 @@
 """Moving nodes between numpy and torch, which is imported only when it is needed."""
 
-import functools
 import sys
 from typing import Any
 
@@ -30,7 +29,7 @@ def to_tensor(array: Any) -> Any:
 
     if not isinstance(array, np.ndarray):
         return array
-    return torch.from_numpy(np.require(array, requirements="WC"))
+    return torch.from_numpy(np.require(array, requirements=("W", "C")))
 
 
 def to_device(node: Any, device: Any, non_blocking: bool) -> Any:
@@ -57,7 +56,7 @@ def _moved(node: Any, move: Any, device: Any) -> Any:
     return node
 
 
-@functools.cache
 def register_pytrees() -> None:
-    """Make nodes torch pytrees."""
-    import jsonmill.nodes.pytrees  # noqa: F401
+    """Make nodes torch pytrees, if torch is in use."""
+    if "torch" in sys.modules and "jsonmill.nodes.pytrees" not in sys.modules:
+        import jsonmill.nodes.pytrees  # noqa: F401

@@ -8,10 +8,13 @@ import attrs
 from jsonmill.schema.maps import Key, data_keys
 from jsonmill.schema.stats import Stats
 from jsonmill.sources.values import ARRAY, OBJECT
+from jsonmill.tree.limits import make_room
 
 
 def folded(stats: Stats) -> Stats:
     """A copy with lone values and maps folded at every level."""
+    # The statistics may have been gathered in another process.
+    make_room(stats.depth())
     return _fold(Stats().absorb(stats), lone_values=True)
 
 

@@ -52,7 +52,7 @@ def _infer_part(part: Part) -> Stats:
 
     for _ in each_column(part, update):
         pass
-    return stats
+    return _within_limit(stats)
 
 
 def _within_limit(stats: Stats) -> Stats:

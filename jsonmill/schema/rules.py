@@ -88,7 +88,7 @@ def small_integer(schema: Schema, suggest: "Suggester") -> Extractor | None:
     if numbers is None or numbers.placeholders or len(schema.types) > 1 or schema.distinct > 50:
         return None
     points = numbers.values.points
-    is_running = schema.distinct == schema.filled > 3 and points[-1] - points[0] < schema.filled
+    is_running = schema.distinct == schema.filled > 3 and points[-1] < points[0] + schema.filled
     is_rare = schema.distinct > 20 and schema.filled < 2 * schema.distinct
     # A float cannot tell such large integers apart, so only a category can.
     if (points % 1).any() or ((is_running or is_rare) and abs(points).max() < 2**53):
@@ -128,7 +128,8 @@ def date(schema: Schema, suggest: "Suggester") -> Extractor | None:
     dates = schema.stats.tallies[STRING].as_dates()
     if dates is None or not len(dates.values.points):
         return None
-    extractor = ExtractDatetime("s", *dates.values.standardisation(), dates.placeholders)
+    center, scale = dates.values.standardisation()
+    extractor = ExtractDatetime("s", center, scale, dates.placeholders)
     return extractor.because("ISO 8601 dates, read as a trend and calendar cycles")
 
 

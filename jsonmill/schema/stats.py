@@ -13,11 +13,12 @@ from jsonmill.schema.tally import NumberTally, StringTally, Tally
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import ARRAY, BOOLEAN, FOREIGN, NULL, NUMBER, OBJECT, STRING
 from jsonmill.tree.errors import LimitError, ReadError, brief
-from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, make_room
+from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, make_room, too_deep
 from jsonmill.tree.paths import format_path
 from jsonmill.tree.registry import register
 
 MAX_VECTOR_LENGTH = 4096
+_COMMON = 16
 _TALLIES = {BOOLEAN: Tally, NUMBER: NumberTally, STRING: StringTally, ARRAY: NumberTally}
 
 
@@ -178,6 +179,7 @@ class Stats:
 
     def absorb(self, other: "Stats") -> "Stats":
         """Take in the statistics of later values, which are left as they are. Gives self."""
+        kept = self._fields_apart_from(other) | other._fields_apart_from(self)
         if ARRAY in other.kinds:
             self._add_vectors(other.vectors, earlier=self.kinds.get(ARRAY, 0))
         self.count += other.count
@@ -190,18 +192,25 @@ class Stats:
         # A key stays a field only if neither side's map can have taken some of its values.
         had_map = self.rest is not None
         if other.rest is not None and other.keys is not None:
-            self.fold(self.fields.keys() - other.fields.keys())
+            self.fold(self.fields.keys() - other.fields.keys() - kept)
             assert self.keys is not None and self.rest is not None
             self.keys.absorb(other.keys)
             self.rest.absorb(other.rest)
         for key, field in other.fields.items():
             if key in self.fields:
                 self.fields[key].absorb(field)
-            elif had_map:
+            elif had_map and key not in kept:
                 self._add_entry(key, field)
             else:
                 self.fields[key] = Stats().absorb(field)
         return self
+
+    def _fields_apart_from(self, other: "Stats") -> set[str]:
+        """The common fields that the map of other statistics is known not to hold."""
+        if other.keys is None or not (tally := other.keys._tally(STRING)).is_exact:
+            return set()
+        common = max(_COMMON, self.kinds.get(OBJECT, 0) / 2)
+        return {k for k, f in self.fields.items() if f.count >= common and k not in tally.counts}
 
     def main_kind(self) -> str:
         """The most frequent kind."""
@@ -216,12 +225,13 @@ class Stats:
         """The number of paths, this one included."""
         return 1 + sum(child.size() for child in self.below())
 
+    def depth(self) -> int:
+        """The number of levels below this one."""
+        return max((1 + child.depth() for child in self.below()), default=0)
+
 
 def _deeper(depth: int) -> int:
-    if depth >= 15:
-        if depth >= MAX_DEPTH:
-            raise LimitError(
-                f"a document is nested more than {MAX_DEPTH} levels, which is the limit"
-            )
-        make_room(depth + 1)
+    if depth >= MAX_DEPTH:
+        raise too_deep()
+    make_room(depth + 1)
     return depth + 1

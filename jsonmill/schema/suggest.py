@@ -8,8 +8,8 @@ from jsonmill.extractors import ExtractNothing, Extractor, editing
 from jsonmill.extractors.base import checked
 from jsonmill.schema.rules import RULES, Rule
 from jsonmill.schema.schema import Schema
-from jsonmill.tree.errors import SchemaError, brief
-from jsonmill.tree.paths import VALUES, parse_path
+from jsonmill.tree.errors import PathError, SchemaError, brief
+from jsonmill.tree.paths import VALUES, format_path, parse_path
 from jsonmill.tree.walk import descend, locate
 
 
@@ -42,8 +42,15 @@ class Suggester:
 
     def is_overridden(self, schema: Schema) -> bool:
         """Whether the user chose the extractor for a path, or for one below it."""
-        below = (f"{schema.path}.", f"{schema.path}[")
-        return any(path == schema.path or path.startswith(below) for path in self.overrides)
+        return any(_is_within(path, schema.path) for path in self.overrides)
+
+
+def _is_within(path: str, outer: str) -> bool:
+    return path == outer or path.startswith((f"{outer}.", f"{outer}["))
+
+
+def _overlap(one: str, other: str) -> bool:
+    return _is_within(one, other) or _is_within(other, one)
 
 
 def suggest_extractor(
@@ -81,14 +88,18 @@ def suggest_extractor(
         raise SchemaError(
             "the schema is empty, as it saw no documents, so nothing can be suggested"
         )
-    by_path, by_map_key = {}, {}
+    by_path: dict[str, Extractor] = {}
+    by_map_key = {}
     for path, chosen in (overrides or {}).items():
         chosen = checked(chosen).because(chosen.reason or "given as an override")
-        steps, found = descend(schema, locate(schema, path)[0])
+        steps, _ = descend(schema, locate(schema, path)[0])
         if steps[-1:] == (VALUES,) and parse_path(path)[-1] is not VALUES:
             by_map_key[parse_path(path)] = chosen
-        else:
-            by_path[found.path] = chosen
+            # No subtree has this path, but it keeps the map from being pruned.
+            steps = (*steps[:-1], parse_path(path)[-1])
+        if other := next((p for p in by_path if _overlap(p, format_path(steps))), None):
+            raise PathError(f"the overrides at {other} and {format_path(steps)} overlap; give one")
+        by_path[format_path(steps)] = chosen
     extractor = Suggester(rules, by_path, min_count)(schema)
     for steps, chosen in by_map_key.items():
         extractor = editing.set_field(extractor, steps, chosen)

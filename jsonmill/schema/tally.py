@@ -141,13 +141,17 @@ class NumberTally(Tally):
         self.fractions |= other.fractions
 
 
+def _sorted(texts: Collection[str]) -> tuple[str, ...]:
+    return tuple(sorted(texts))
+
+
 @register
 @attrs.frozen(eq=False)
 class Spelling:
     """What all the strings spell, placeholders aside: the numbers, or the dates in seconds."""
 
     values: Quantiles = Quantiles()
-    placeholders: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    placeholders: tuple[str, ...] = attrs.field(default=(), converter=_sorted)
 
     @classmethod
     def of(cls, counts: Mapping[str, int], parse: Callable[[str], Any]) -> "Spelling | None":
@@ -162,14 +166,14 @@ class Spelling:
             else:
                 return None
         quantiles = Quantiles().adding(np.array(values), np.array(weights, np.int64))
-        return cls(quantiles, sorted(placeholders))
+        return cls(quantiles, placeholders)
 
 
 def _both(ours: Spelling | None, theirs: Spelling | None, compress: bool) -> Spelling | None:
     if ours is None or theirs is None:
         return None
     values = ours.values + theirs.values
-    placeholders = sorted({*ours.placeholders, *theirs.placeholders})
+    placeholders = {*ours.placeholders, *theirs.placeholders}
     return Spelling(values.compressed() if compress else values, placeholders)
 
 

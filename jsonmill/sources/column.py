@@ -214,7 +214,8 @@ class Column(abc.ABC):
 
     def only(self, kind: str) -> "Column":
         """This column, with the values of all other kinds made missing."""
-        if self.kinds().keys() <= {kind}:
+        # This column's inputs may differ from the new one's: NaN, say, in place of None.
+        if self.kinds().keys() <= {kind} and not self.keep_input:
             return self
         return self._link(self._only(kind), None)
 

@@ -28,6 +28,7 @@ from jsonmill.sources.values import (
     OBJECT,
     STRING,
     as_json,
+    check_depth,
     key_text,
     to_float,
 )
@@ -36,6 +37,7 @@ _ALL = slice(None)
 _TAGS = {kind: tag for tag, kind in enumerate((*KINDS, NULL, FOREIGN))}
 _TAG_OF_TYPE = {cls: _TAGS[kind] for cls, kind in KIND_OF_TYPE.items()}
 _NUMBER_TYPES = {int, float}
+_MANY_CONTAINERS, _MANY_VALUES = 64, 1 << 18
 # How the JSON spelling of a key that is not a string in Python can start.
 _CONVERTED_KEYS = (*"-0123456789", "true", "false", "null")
 
@@ -81,7 +83,12 @@ class ObjectColumn(Column):
         return self._groups[kind][0]
 
     def inputs(self) -> list[Any]:
-        return list(self._values) if self._at is _ALL else self.to_list()
+        if isinstance(self._at, slice):
+            return list(self._values)
+        inputs = [None] * self._length
+        for row, value in zip(self._at.tolist(), self._values):
+            inputs[row] = value
+        return inputs
 
     def key_counts(self) -> Mapping[str, int]:
         if self._key_counts is None:
@@ -93,8 +100,10 @@ class ObjectColumn(Column):
 
     def _count_keys(self) -> Mapping[str, int]:
         objects = self.values(OBJECT)
-        keys = objects[0]
-        if sum(map(len, objects)) == len(keys) * len(objects) and type(keys) is dict:
+        keys, total = objects[0], sum(map(len, objects))
+        if len(objects) > _MANY_CONTAINERS:
+            _refuse_circular(objects, total)
+        if total == len(keys) * len(objects) and type(keys) is dict:
             # If all have the same keys, this proves it, and fetches the fields on the way.
             try:
                 self._by_key = {key: list(map(itemgetter(key), objects)) for key in keys}
@@ -125,7 +134,8 @@ class ObjectColumn(Column):
         length = self._length
         if OBJECT not in self._groups:
             return [ObjectColumn([], _NO_ROWS, length) for _ in keys]
-        if any(map(str.startswith, keys, repeat(_CONVERTED_KEYS))):
+        may_be_converted = any(map(str.startswith, keys, repeat(_CONVERTED_KEYS)))
+        if may_be_converted or not _all_strings(self.values(OBJECT)[0]):
             self.key_counts()
         objects, rows = self._groups[OBJECT]
         if self._by_key is not None:
@@ -156,15 +166,16 @@ class ObjectColumn(Column):
         else:
             rows = _ALL
             arrays = [v if type(v) is list else [] if v is None else [v] for v in self.to_list()]
-        return ObjectColumn(reduce(iadd, arrays, [])), self._offsets_of(arrays, rows)
+        offsets = self._offsets_of(arrays, rows)
+        return ObjectColumn(reduce(iadd, arrays, [])), offsets
 
     def _entries(self, exclude: Collection[str]) -> tuple[Column, Column, np.ndarray]:
         objects, rows = self._groups.get(OBJECT, ([], _NO_ROWS))
+        offsets = self._offsets_of(objects, rows)
         keys = list(chain.from_iterable(objects))
         if not _all_strings(keys):
             keys = list(map(key_text, keys))
         values = list(chain.from_iterable(map(dict.values, objects)))
-        offsets = self._offsets_of(objects, rows)
         if exclude:
             kept = ~np.frombuffer(bytes(map(frozenset(exclude).__contains__, keys)), bool)
             keys, values = (list(compress(each, kept.tobytes())) for each in (keys, values))
@@ -173,6 +184,8 @@ class ObjectColumn(Column):
 
     def _offsets_of(self, containers: list[Any], rows: np.ndarray | slice) -> np.ndarray:
         offsets = segments.from_sized(containers)
+        if len(containers) > _MANY_CONTAINERS:
+            _refuse_circular(containers, offsets[-1])
         return offsets if isinstance(rows, slice) else segments.spread(offsets, rows, self._length)
 
     def _like(self, values: list[Any] | Strings) -> Column:
@@ -202,6 +215,12 @@ def column_of(values: list[Any] | Strings) -> Column:
 
 
 _NO_ROWS = np.empty(0, np.int64)
+
+
+def _refuse_circular(containers: list[Any], total: int) -> None:
+    """Circular objects multiply at each level, and would fill memory long before the last one."""
+    if total > _MANY_VALUES:
+        check_depth(containers[:: len(containers) // 7])
 
 
 def _all_finite(numbers: list[Any]) -> bool:

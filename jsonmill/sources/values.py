@@ -10,11 +10,13 @@ import sys
 import uuid
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from jsonmill.nodes.sentinels import missing
+from jsonmill.tree.limits import MAX_DEPTH, too_deep
 
 BOOLEAN, NUMBER, STRING, ARRAY, OBJECT = KINDS = ("boolean", "number", "string", "array", "object")
 NULL = "null"
@@ -61,8 +63,8 @@ def as_json(value: Any) -> Any:
         return None
     if isinstance(value, Decimal | numbers.Real):
         rounded = as_json(to_float(value))
-        exact = rounded is not None and abs(rounded) < 1e300 and value == int(value)
-        return int(value) if exact else rounded
+        whole = rounded is not None and abs(rounded) < 1e300 and value == math.floor(value)
+        return math.floor(value) if whole else rounded
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, datetime.timedelta):
@@ -74,6 +76,18 @@ def as_json(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     return list(value) if isinstance(value, tuple | list | range) else value
+
+
+def check_depth(values: Iterable[Any]) -> None:
+    """Refuse values that are nested past the limit. Shared objects are visited once per level."""
+    for _ in range(MAX_DEPTH + 1):
+        held = {id(each): each for each in values if isinstance(each, list | tuple | Mapping)}
+        if not held:
+            return
+        values = chain.from_iterable(
+            each.values() if isinstance(each, Mapping) else each for each in held.values()
+        )
+    raise too_deep()
 
 
 def key_text(key: Any) -> str:

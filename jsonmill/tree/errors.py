@@ -58,7 +58,13 @@ class LeakWarning(UserWarning):
     """One field predicts the label almost perfectly."""
 
 
-_BRIEF = reprlib.Repr()
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to write out an integer of thousands of digits.
+        return super().repr_int(x, level) if x.bit_length() < 2000 else "<a huge integer>"
+
+
+_BRIEF = _Brief()
 _BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 2, 40, 40
 
 

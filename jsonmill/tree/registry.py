@@ -1,6 +1,7 @@
 """Names for classes and functions, so that a saved file can refer to code without holding any."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -53,7 +54,8 @@ def settings_of(instance: Any) -> dict[str, Any]:
         return {f.alias: getattr(instance, f.name) for f in attrs.fields(cls) if f.init}
     if dataclasses.is_dataclass(cls):
         return {f.name: getattr(instance, f.name) for f in dataclasses.fields(cls) if f.init}
-    return dict(vars(instance))
+    cached = functools.cached_property
+    return {k: v for k, v in vars(instance).items() if not isinstance(getattr(cls, k, 0), cached)}
 
 
 def from_settings(cls: type, settings: Mapping[str, Any]) -> Any:

@@ -95,7 +95,9 @@ def routes(tree: Tree, path: Path) -> Iterator[Route]:
 def locate(tree: Tree, path: str) -> list[Route]:
     """`routes` for a path that a user wrote; it is an error if there is none."""
     steps = parse_path(path)
-    return list(routes(tree, steps)) or _refuse(format_path(steps), tree.paths())
+    if found := list(routes(tree, steps)):
+        return found
+    raise nothing_at(steps, tree.paths())
 
 
 def descend(tree: Tree, route: Route) -> tuple[Path, Any]:
@@ -111,6 +113,8 @@ def subtree(tree: Tree, path: str) -> Any:
     return descend(tree, locate(tree, path)[0])[1]
 
 
-def _refuse(path: str, known: Iterable[str]) -> list[Route]:
-    nearest = difflib.get_close_matches(path, list(known), n=1, cutoff=0)
-    raise PathError(f"nothing is at {path}; the nearest path is {nearest[0]}")
+def nothing_at(path: Path, known: Iterable[str], remedy: str = "") -> PathError:
+    """The error for a path that matches nothing, which offers the nearest of the known ones."""
+    text = format_path(path)
+    nearest = difflib.get_close_matches(text, list(known), n=1, cutoff=0)
+    return PathError(f"nothing is at {text}; the nearest path is {nearest[0]}{remedy}")

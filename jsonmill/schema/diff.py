@@ -15,7 +15,6 @@ from jsonmill.schema.stats import Stats
 from jsonmill.schema.suggest import Suggester
 from jsonmill.sources.values import ARRAY, KINDS, NUMBER, OBJECT, STRING
 from jsonmill.tree.errors import SchemaError, brief
-from jsonmill.tree.limits import MAX_DEPTH, make_room
 from jsonmill.tree.paths import ITEMS, VALUES, format_step
 from jsonmill.tree.walk import walk
 
@@ -63,7 +62,6 @@ def diff(old: Schema, new: Schema) -> SchemaDiff:
     for which, schema in (("first", old), ("second", new)):
         if not schema.count:
             raise SchemaError(f"the {which} schema saw no documents, so nothing can be compared")
-    make_room(MAX_DEPTH)
     comparison = _Comparison(SchemaDiff(), _FALSE_ALARM / old.stats.size(), old.count)
     ours, theirs = (Pool([each.stats], each.count) for each in (old, new))
     comparison.missing(old.path, _nulls(ours), _nulls(theirs))

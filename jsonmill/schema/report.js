@@ -12,6 +12,7 @@ for (const report of [document.currentScript?.parentNode, ...document.querySelec
   add("button", { type: "button", textContent: "Expand", onclick: () => show(true) });
   add("button", { type: "button", textContent: "Collapse", onclick: () => show(false) });
 
+  const parent = (row) => row.parentNode.closest(".jm-report details");
   let texts, wasOpen;
   box.oninput = () => {
     texts ??= rows.map((row) => `${row.children[0].textContent} ${row.children[1].textContent}`.toLowerCase());
@@ -20,12 +21,16 @@ for (const report of [document.currentScript?.parentNode, ...document.querySelec
     const hits = new Set(rows.filter((_, place) => query && texts[place].includes(query)));
     const above = new Set();
     for (let row of hits) {
-      while ((row = row.parentNode.closest(".jm-report details")) && !above.has(row)) above.add(row);
+      while ((row = parent(row)) && !above.has(row)) above.add(row);
     }
     rows.forEach((row, place) => {
-      row.parentNode.hidden = !!query && !hits.has(row) && !above.has(row);
+      const isKept = hits.has(row) || above.has(row);
+      // Hiding the outermost rows is enough, and leaves a hit's own children within reach.
+      const isHidden = !!query && !isKept && (!place || above.has(parent(row)));
+      row.parentNode.toggleAttribute("hidden", isHidden);
       row.parentNode.classList.toggle("jm-hit", hits.has(row));
-      row.open = query ? above.has(row) || (hits.has(row) && hits.size <= 3) : wasOpen[place];
+      if (!query) row.open = wasOpen[place];
+      else if (isKept) row.open = above.has(row) || hits.size <= 3;
     });
     status.textContent = query ? `${hits.size.toLocaleString("en")} found` : "";
     if (!query) wasOpen = null;

@@ -16,7 +16,6 @@ from jsonmill.schema.rules import spelled_numbers
 from jsonmill.schema.schema import Schema
 from jsonmill.schema.suggest import suggest_extractor
 from jsonmill.sources.values import STRING, to_float
-from jsonmill.tree.limits import MAX_DEPTH, make_room
 from jsonmill.tree.paths import Path, format_step, printable
 from jsonmill.tree.walk import walk
 
@@ -48,7 +47,7 @@ class _Row:
     def histograms(self) -> list[Histogram]:
         schema, found = self.schema, []
         strings = schema.stats.tallies.get(STRING)
-        if strings and not schema.stats.has_lone and (spelled := spelled_numbers(schema)):
+        if strings and (spelled := spelled_numbers(schema)):
             found.append(Histogram.of("Numbers", spelled.values, _number))
         elif numbers := schema.numbers:
             found.append(Histogram.of("Numbers", numbers, _number))
@@ -70,7 +69,6 @@ def to_notebook(schema: Schema) -> str:
 
 
 def _render(schema: Schema, max_paths: int | None, is_page: bool) -> str:
-    make_room(MAX_DEPTH)
     paths = schema.stats.size()
     rows = _rows(schema, max_paths or paths)
     left_out = sum(row.choices[0].name == _LEFT_OUT for row in rows if row.choices)

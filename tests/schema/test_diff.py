@@ -3,18 +3,11 @@ import random
 
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
 import jsonmill as jm
+from tests.strategies import documents
 
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(0, 3) | st.floats() | st.sampled_from(["x", "y"]),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab*"), inner, max_size=3)
-    ),
-    max_leaves=10,
-)
-DOCUMENTS = st.lists(VALUES, min_size=1, max_size=8)
+DOCUMENTS = documents.filter(len)
 
 
 def diff(old, new):

@@ -7,13 +7,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 import jsonmill as jm
-
-KEYS = st.sampled_from(["a", "b", "$ref", "", "*"]) | st.text(max_size=2)
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=4),
-    max_leaves=15,
-)
+from tests.strategies import documents, json_values
 
 
 def validator(docs):
@@ -41,12 +35,12 @@ def test_a_plain_record():
     }
 
 
-@given(st.lists(VALUES, min_size=1, max_size=8))
+@given(documents.filter(len))
 def test_any_documents_are_accepted(docs):
     Draft202012Validator.check_schema(assert_accepted(docs).schema)
 
 
-@given(st.lists(VALUES, min_size=1, max_size=8))
+@given(st.lists(json_values, min_size=1, max_size=8))
 def test_any_values_of_a_map_are_accepted(values):
     docs = [{"id": 1, f"u{i}": values[i % len(values)]} for i in range(80)]
     assert list(assert_accepted(docs).schema["properties"]) == ["id"]

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
 import jsonmill as jm
+from tests.strategies import documents
 
 DOCS = [
     {
@@ -25,11 +25,6 @@ DOCS = [
     }
     for i in range(100)
 ]
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=2), inner),
-    max_leaves=12,
-)
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --window-size=1200,900 --dump-dom"
@@ -103,7 +98,7 @@ def test_a_row_gives_the_facts_of_its_path(schema, path, facts):
     assert [fact for fact in facts if fact not in text] == []
 
 
-@given(st.lists(VALUES, min_size=1, max_size=6))
+@given(documents.filter(len))
 def test_any_schema_has_a_row_for_each_path(docs):
     schema = jm.infer_schema(docs)
     assert list(rows(schema.to_html())) == schema.paths()

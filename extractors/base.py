@@ -12,7 +12,7 @@ from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.values import ARRAY, KINDS, OBJECT
 from jsonmill.tree.errors import StructureError, brief
 from jsonmill.tree.limits import make_room
-from jsonmill.tree.paths import format_path
+from jsonmill.tree.paths import Step, format_path, format_step
 from jsonmill.tree.registry import from_settings, register, settings_of
 from jsonmill.tree.walk import Tree, map_tree, subtree, walk
 
@@ -163,7 +163,7 @@ class Extractor(Tree):
         """Whether it may read keys of an object by code of its own, which no edit can change."""
         return OBJECT in self.expects or ARRAY in self.expects
 
-    def omissions(self) -> Mapping[str, str]:
+    def omissions(self) -> Mapping[Step, str]:
         """The keys at this level that are left out, each with its reason."""
         return {}
 
@@ -191,7 +191,10 @@ class Extractor(Tree):
         return self.summary() + (f"  # {self.reason}" if self.reason else "")
 
     def remarks(self) -> list[str]:
-        return [f"{key}: left out  # {reason}" for key, reason in self.omissions().items()]
+        return [
+            f"{format_step(key).removeprefix('.')}: left out  # {reason}"
+            for key, reason in self.omissions().items()
+        ]
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):

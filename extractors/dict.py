@@ -10,10 +10,7 @@ from jsonmill.extractors.map import ExtractMap
 from jsonmill.nodes import Node, ProductNode
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import OBJECT
-from jsonmill.tree.paths import Step
-
-#: Among the keys that are left out, it stands for all the keys of a map.
-ANY_KEY = "*"
+from jsonmill.tree.paths import VALUES, Step
 
 
 def _as_reasons(reasons: Mapping[str, str]) -> dict[str, str]:
@@ -31,6 +28,8 @@ class ExtractDict(Container):
         Reads the other keys, as the child ``"*"``. Without it they are ignored.
     omitted : mapping of key to reason, optional
         Keys that are known and left out. `rest` excludes them.
+    rest_omitted : str, optional
+        Why the other keys are left out, if a map used to read them.
 
     >>> from jsonmill import ExtractScalar
     >>> ExtractDict({"age": ExtractScalar()}).batch([{"age": 30}, {}])
@@ -45,12 +44,13 @@ class ExtractDict(Container):
     omitted: dict[str, str] = attrs.field(
         factory=dict, converter=_as_reasons, eq=False, kw_only=True
     )
+    rest_omitted: str = attrs.field(default="", eq=False, kw_only=True)
 
     expects = (OBJECT,)
 
     def __attrs_post_init__(self) -> None:
         # A map that is added later must not read back what was left out.
-        if self.rest is not None and (keys := self.omitted.keys() - {ANY_KEY, *self.rest.exclude}):
+        if self.rest is not None and (keys := self.omitted.keys() - set(self.rest.exclude)):
             object.__setattr__(self, "rest", self.rest.evolve(exclude={*self.rest.exclude, *keys}))
         super().__attrs_post_init__()
 
@@ -76,7 +76,7 @@ class ExtractDict(Container):
 
     @functools.cached_property
     def _known_keys(self) -> Collection[str] | None:
-        is_closed = self.fields and self.rest is None and ANY_KEY not in self.omitted
+        is_closed = self.fields and self.rest is None and not self.rest_omitted
         return {**self.fields, **self.omitted} if is_closed else None
 
     def known_keys(self) -> Collection[str] | None:
@@ -106,7 +106,7 @@ class ExtractDict(Container):
 
     def without(self, name: str, reason: str = "dropped") -> "ExtractDict":
         if name not in self.fields:
-            return self.evolve(rest=None, omitted={**self.omitted, ANY_KEY: reason})
+            return self.evolve(rest=None, rest_omitted=reason)
         return self.evolve(
             fields={key: child for key, child in self.fields.items() if key != name},
             rest=self.rest and self.rest.excluding(name),
@@ -124,8 +124,11 @@ class ExtractDict(Container):
         in_map = self.rest is not None and self.rest.knows(key)
         return bool(in_map) if self.fields else in_map
 
-    def omissions(self) -> Mapping[str, str]:
-        return self.omitted
+    def omissions(self) -> Mapping[Step, str]:
+        found: dict[Step, str] = dict(self.omitted.items())
+        if self.rest_omitted and self.rest is None:
+            found[VALUES] = self.rest_omitted
+        return found
 
     def summary(self) -> str:
         return "ExtractDict"

@@ -8,12 +8,12 @@ from jsonmill.extractors.base import Container, Extractor, checked
 from jsonmill.extractors.categorical import ExtractCategorical
 from jsonmill.nodes import BagNode, Node, ProductNode
 from jsonmill.sources.column import Column
-from jsonmill.sources.values import OBJECT
+from jsonmill.sources.values import OBJECT, key_text
 from jsonmill.tree.paths import VALUES, Step
 
 
 def _as_keys(keys: Iterable[str]) -> tuple[str, ...]:
-    return (keys,) if isinstance(keys, str) else tuple(sorted(set(keys)))
+    return (keys,) if isinstance(keys, str) else tuple(sorted(set(map(key_text, keys))))
 
 
 @attrs.frozen

@@ -1,6 +1,6 @@
 """Values of several kinds."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import attrs
@@ -8,8 +8,7 @@ import attrs
 from jsonmill.extractors.base import Container, Extractor, checked_children
 from jsonmill.nodes import Node, ProductNode
 from jsonmill.sources.column import Column
-from jsonmill.sources.values import ARRAY, KINDS, OBJECT
-from jsonmill.tree.paths import ITEMS, Step
+from jsonmill.sources.values import KINDS
 
 
 def _by_kind(children: Any) -> dict[str, Extractor]:
@@ -43,11 +42,6 @@ class ExtractUnion(Container):
         for kind, child in self.kinds.items():
             children[kind] = child.apply(column.only(kind))
         return ProductNode.trusted(children, len(column))
-
-    def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
-        # Only an object has keys, though an array's items may too.
-        kinds = self.kinds if step is ITEMS else (k for k in self.kinds if k in (ARRAY, OBJECT))
-        return ((kind, False) for kind in kinds)
 
     def branches(self) -> Mapping[str, Extractor]:
         return self.kinds

@@ -1,5 +1,6 @@
 """Arrays of numbers whose position matters."""
 
+import operator
 from typing import Any
 
 import attrs
@@ -30,7 +31,7 @@ class ExtractVector(Extractor):
            [0., 1.]], dtype=float32)
     """
 
-    length: int = attrs.field(validator=[attrs.validators.instance_of(int), attrs.validators.ge(1)])
+    length: int = attrs.field(converter=operator.index, validator=attrs.validators.ge(1))
     center: float | tuple[float, ...] = attrs.field(default=0.0, converter=_one_or_each)
     scale: float | tuple[float, ...] = attrs.field(default=1.0, converter=_one_or_each)
 
@@ -59,7 +60,9 @@ class ExtractVector(Extractor):
             numbers, known = numbers[kept], known[kept]
         known = known.reshape(-1, self.length)
         values = np.zeros((len(column), self.length), np.float32)
-        values[fits] = scaled(numbers.reshape(known.shape), self.center, self.scale) * known
+        values[fits] = np.where(
+            known, scaled(numbers.reshape(known.shape), self.center, self.scale), 0
+        )
         fits[fits] = known.any(axis=1)
         return ArrayNode.trusted(Dense(values), fits)
 

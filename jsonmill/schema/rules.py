@@ -85,13 +85,17 @@ def record(schema: Schema, suggest: "Suggester") -> Extractor | None:
 def small_integer(schema: Schema, suggest: "Suggester") -> Extractor | None:
     """Few distinct integers, such as ports, which may be names or amounts."""
     numbers = spelled_numbers(schema)
-    if numbers is None or numbers.placeholders or len(schema.types) > 1 or schema.distinct > 50:
+    if numbers is None or numbers.placeholders or len(schema.types) > 1:
         return None
     points = numbers.values.points
+    # Floats cannot tell some large integers apart, so only a category can.
+    collide = abs(points).max() >= 2**53 and len(set(points.tolist())) < schema.distinct
+    most = 1000 if collide and schema.filled >= 2 * schema.distinct else 50
+    if schema.distinct > most:
+        return None
     is_running = schema.distinct == schema.filled > 3 and points[-1] < points[0] + schema.filled
     is_rare = schema.distinct > 20 and schema.filled < 2 * schema.distinct
-    # A float cannot tell such large integers apart, so only a category can.
-    if (points % 1).any() or ((is_running or is_rare) and abs(points).max() < 2**53):
+    if (points % 1).any() or ((is_running or is_rare) and not collide):
         return None
     views = {"category": _categories(schema), "number": _scalar(numbers)}
     reason = "few distinct integers, read as categories and as numbers"

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.nodes.sentinels import missing
+from jsonmill.nodes.sentinels import extractempty, missing
 from jsonmill.tree.limits import MAX_DEPTH, too_deep
 
 BOOLEAN, NUMBER, STRING, ARRAY, OBJECT = KINDS = ("boolean", "number", "string", "array", "object")
@@ -47,7 +47,7 @@ def as_json(value: Any) -> Any:
         return value
     if value is missing or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
-    if isinstance(value, enum.Enum):
+    if isinstance(value, enum.Enum) and value is not extractempty:
         return as_json(value.value)
     if isinstance(value, np.datetime64):
         return as_json(value.astype("datetime64[us]").item())

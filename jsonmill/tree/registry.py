@@ -21,7 +21,7 @@ def register(thing: Named) -> Named:
     >>> @register
     ... def split_at_commas(text):
     ...     return text.split(",")
-    >>> lookup("split_at_commas") is split_at_commas
+    >>> lookup(registered_name(split_at_commas)) is split_at_commas
     True
     """
     if not getattr(thing, "__name__", "").isidentifier():

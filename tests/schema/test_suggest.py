@@ -1,0 +1,76 @@
+"""The rules that choose extractors."""
+
+import uuid
+
+import pytest
+
+import jsonmill as jm
+from jsonmill.tree.walk import walk
+
+N = range(100)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([i % 2 == 0 for i in N], jm.ExtractCategorical),
+        (["abc"[i % 3] for i in N], jm.ExtractCategorical),
+        ([i / 7 for i in N], jm.ExtractScalar),
+        ([str(i / 7) for i in N], jm.ExtractScalar),
+        ([i % 5 for i in N], jm.ExtractMultiple),
+        ([f"2024-01-{i % 28 + 1:02}" for i in N], jm.ExtractDatetime),
+        ([str(uuid.UUID(int=i)) for i in N], jm.ExtractNothing),
+        ([f"host{i}.example" for i in N], jm.ExtractString),
+        ([f"this is sentence {i} of a rather long story" for i in N], jm.ExtractSentence),
+        ([[i, 0.5, 2] for i in N], jm.ExtractVector),
+        ([[0.5] * (i % 4) for i in N], jm.ExtractArray),
+        ([{"a": i} for i in N], jm.ExtractDict),
+        ([{f"u{i}": i} for i in N], jm.ExtractMap),
+        ([[0.5, "x"][i % 2] for i in N], jm.ExtractUnion),
+    ],
+)
+def test_each_kind_of_data_gets_its_extractor_and_a_reason(values, expected):
+    extractor = jm.suggest_extractor(jm.infer_schema(values))
+    assert type(extractor) is expected
+    assert extractor.reason in repr(extractor)
+    assert set(extractor.reasons()) == set(extractor.paths())
+    assert len(extractor.batch(values, strict=True)) == 100
+
+
+def test_min_count_leaves_rare_keys_out_unless_they_are_overridden():
+    schema = jm.infer_schema([{"a": 0.5}] * 3 + [{"rare": 0.5, "kept": {"b": 1}}])
+    extractor = jm.suggest_extractor(schema, min_count=2, overrides={"kept.b": jm.ExtractScalar()})
+    assert extractor.paths() == ["$", "$.a", "$.kept", "$.kept.b"]
+    assert extractor.reasons()["$.rare"] == "left out: seen 1 time, fewer than min_count=2"
+
+
+def test_a_rule_of_your_own_goes_before_the_others():
+    def zip_code(schema, suggest):
+        return jm.ExtractString(n=2) if schema.path.endswith(".zip") else None
+
+    schema = jm.infer_schema([{"homes": [{"zip": "10115", "size": "12.5"}]}])
+    extractor = jm.suggest_extractor(schema, rules=[zip_code, *jm.RULES])
+    assert extractor["homes.zip"] == jm.ExtractString(n=2)
+    assert extractor["homes.zip"].reason == "rule zip_code"
+    assert isinstance(extractor["homes.size"], jm.ExtractScalar)
+    with pytest.raises(jm.SchemaError, match=r"no rule gives an extractor for \$"):
+        jm.suggest_extractor(schema, rules=[zip_code])
+
+
+def test_nothing_is_suggested_without_a_schema_of_some_documents():
+    with pytest.raises(jm.SchemaError, match="saw no documents"):
+        jm.suggest_extractor(jm.infer_schema([]))
+    with pytest.raises(TypeError, match="infer_schema"):
+        jm.suggest_extractor([{"a": 1}])
+
+
+@pytest.mark.parametrize(
+    ("name", "most", "folded"),
+    [("cord", 150, "$.bib_entries.*.title"), ("mdn_css", 3000, "$.css.properties.*")],
+)
+def test_maps_keep_real_trees_small(data_folder, name, most, folded):
+    docs = jm.read(data_folder / f"{name}.jsonl.gz")
+    extractor = jm.suggest_extractor(jm.infer_schema(docs))
+    node = extractor.batch(docs, strict=True)
+    assert 10 < sum(isinstance(each, jm.ArrayNode) for _, each in walk(node)) < most
+    assert folded in extractor.paths()

@@ -49,11 +49,13 @@ def reading(name: str) -> Iterator[None]:
 
 
 def _code(name: str) -> Any:
-    if name.startswith("jsonmill."):
+    if lookup(name) is None and name.startswith("jsonmill."):
         # The lazy parts of the package register their classes as they load; the lightest go first.
-        for public in ("text", "models", *jsonmill.__all__):
+        text = [(jsonmill.text, each) for each in jsonmill.text.__all__ if each[0].isupper()]
+        rest = [(jsonmill, each) for each in ("models", *jsonmill.__all__)]
+        for module, public in text + rest:
             if lookup(name) is None:
-                getattr(jsonmill, public)
+                getattr(module, public)
     if (code := lookup(name)) is None:
         raise StorageError(
             f"it needs {brief(name)}, which is not registered; first import the module that "
@@ -75,7 +77,7 @@ def _listed(dtype: str, shape: list[int], items: list[Any]) -> np.ndarray:
 def _tensor(array: np.ndarray, bfloat16: bool, parameter: bool, requires_grad: bool) -> Any:
     import torch
 
-    tensor = torch.from_numpy(np.require(array, requirements="WA"))
+    tensor = torch.from_numpy(np.require(array, requirements=("W", "A")))
     tensor = tensor.bfloat16() if bfloat16 else tensor
     if parameter:
         return torch.nn.Parameter(tensor, requires_grad)

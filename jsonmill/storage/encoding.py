@@ -98,7 +98,7 @@ class Encoder:
         return _tagged("dict", keys=self._items(mapping), values=values)
 
     def _array(self, array: np.ndarray) -> Any:
-        if not array.size or not is_storable(array.dtype):
+        if array.size <= 1 or not is_storable(array.dtype):
             return self._listed(array)
         name = self._names.setdefault(id(array), str(len(self.arrays)))
         self.arrays[name] = array

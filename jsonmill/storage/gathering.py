@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba import extending
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from jsonmill.storage.container import loads
 from jsonmill.tree.jit import kernel
+
+# Its annotations overlook that a caller leaves out the first parameter.
+intrinsic: Any = extending.intrinsic
 
 
 class Span(NamedTuple):
@@ -76,8 +79,8 @@ def _pointer(typing_context: Any, address: Any) -> Any:
 @intrinsic
 def _copy(typing_context: Any, target: Any, source: Any, length: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointers = [builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2]]
-        cgutils.raw_memcpy(builder, *pointers, arguments[2], 1)
+        target, source = (builder.inttoptr(each, cgutils.voidptr_t) for each in arguments[:2])
+        cgutils.raw_memcpy(builder, target, source, arguments[2], 1)
 
     return numba.void(numba.uint64, numba.int64, numba.int64), generate
 

@@ -17,7 +17,7 @@ from jsonmill.tree.walk import walk
 
 def flatten(node: Node, metadata: bool = True) -> dict[str, np.ndarray]:
     """The arrays of a node. The number in each name counts the nodes, parents first."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for number, (path, each) in enumerate(walk(node)):
         try:
             own = _own_arrays(each)

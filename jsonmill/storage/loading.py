@@ -50,7 +50,7 @@ def loader(
     batch_size : int
         The most documents in a batch.
     shuffle : bool
-        Whether each epoch has a new order. Files are shuffled by part, and some 16 MB at a time.
+        Whether each epoch has a new order. Files are shuffled by part, and 32 chunks at a time.
     num_workers : int
         Processes that prepare batches.
     max_instances : int, optional
@@ -79,8 +79,12 @@ def loader(
         seed = int(torch.randint(1 << 62, ())) if shuffle and world_size == 1 else 0
     plan = Plan(batch_size, max_instances, shuffle, seed, rank, world_size)
     # Workers that last keep their shards checked, and count the epochs of a stream.
-    lasting = {"persistent_workers": num_workers > 0}
-    settings = {"batch_size": None, "num_workers": num_workers, "collate_fn": unchanged}
+    lasting: dict[str, Any] = {"persistent_workers": num_workers > 0}
+    settings: dict[str, Any] = {
+        "batch_size": None,
+        "num_workers": num_workers,
+        "collate_fn": unchanged,
+    }
     if isinstance(data, str | os.PathLike):
         data = open_dataset(data) if extractor is None else read(data)
     if isinstance(data, Node | Dataset) == (extractor is not None):

@@ -25,7 +25,7 @@ from jsonmill.tree.errors import StorageError
 
 _MOST_PARTS = 4096
 # Labels and kept input are Python objects of unknown size, so the chunks of a shard are counted.
-_MOST_CHUNKS, _MOST_CHUNKS_WITH_INPUT = 512, 16
+_MOST_CHUNKS, _MOST_CHUNKS_WITH_INPUT = 512, 8
 
 
 class Run(Part):
@@ -79,7 +79,6 @@ class Receipt:
     """What went into one finished shard."""
 
     shard: Shard | None = None
-    chunks: int = 0
     labelled: int = 0
     report: Report = attrs.Factory(Report)
     #: On the last receipt of a run that need not be read again, the fields of its tally.
@@ -108,12 +107,12 @@ class Writer:
             run.tally = Tally(**receipts[-1].tally)
             return receipts
         # A compressed file cannot be entered midway, so its finished chunks are read and dropped.
-        finished, pending = sum(receipt.chunks for receipt in receipts), _Pending(self)
+        finished, pending = sum(each.report.documents for each in receipts), _Pending(self)
 
         def take(column: Column) -> None:
             nonlocal finished
-            if finished:
-                finished -= 1
+            if finished > 0:
+                finished -= len(column)
             else:
                 pending.add(column)
 
@@ -123,6 +122,8 @@ class Writer:
             if pending.is_full():
                 receipts.append(self._keep(pending.write(), key, len(receipts)))
                 pending = _Pending(self)
+        if finished:
+            raise StorageError("the unfinished data set had other input; remove its folder")
         last = pending.write()
         # Skipped lines are reported from the file itself.
         if run.tally is not None and run.tally.first_fault is None:
@@ -170,7 +171,6 @@ class _Pending:
 
     def write(self) -> Receipt:
         receipt, empty = self.receipt, self.writer.empty
-        receipt.chunks = len(self.nodes)
         receipt.labelled = sum(label is not None for label in self.labels)
         # Joining to the empty node checks the structure, and puts the children in its order.
         node = catobs([empty, *self.nodes])

@@ -22,8 +22,8 @@ from jsonmill.storage.labels import labels_of
 from jsonmill.storage.layout import instance_counts
 from jsonmill.tree.errors import LabelError
 
-# Shuffling mixes so many chunks at a time, which is some 16 MB of JSON text.
-_SHUFFLED_CHUNKS = 64
+# Shuffling mixes so many chunks at a time, each up to about 1 MB of JSON text.
+_SHUFFLED_CHUNKS = 32
 
 
 class Stream(torch.utils.data.IterableDataset[Any]):
@@ -31,7 +31,8 @@ class Stream(torch.utils.data.IterableDataset[Any]):
 
     def __init__(self, source: Source, extractor: Extractor, y: Any, plan: Plan) -> None:
         self.source, self.extractor, self.plan, self.epoch = source, extractor, plan, 0
-        self.label, self.targets = (y, None) if isinstance(y, str) else (None, y)
+        self.label = y if isinstance(y, str) else None
+        self.targets: Any = None if isinstance(y, str) else y
         if self.targets is not None:
             # A worker must know where its parts start among the labels, which takes one pass.
             counts = [sum(each_column(part, len)) for part in source.parts()]

@@ -20,6 +20,8 @@ from jsonmill.extractors import (
     ExtractUnion,
     ExtractVector,
 )
+from jsonmill.extractors.wordpiece import ExtractWordPiece
+from jsonmill.extractors.words import ExtractWords
 from jsonmill.nodes import (
     ArrayNode,
     BagNode,
@@ -99,6 +101,8 @@ __all__ = [
     "ExtractTokens",
     "ExtractUnion",
     "ExtractVector",
+    "ExtractWordPiece",
+    "ExtractWords",
     "Extractor",
     "JsonClassifier",
     "JsonRegressor",

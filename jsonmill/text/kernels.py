@@ -4,8 +4,8 @@ They share a file because numba's cache does not notice a change to a callee in 
 Positions are unsigned, which spares the test for a negative index.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64 as u64
@@ -15,10 +15,19 @@ from jsonmill.tree.jit import kernel
 
 Array = np.ndarray
 
-_0, _1, _8, _32, _64 = map(u64, (0, 1, 8, 32, 64))
+_0, _1, _8, _32 = map(u64, (0, 1, 8, 32))
 _MIX = u64(0x9E3779B97F4A7C15)
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], u64)
 _SLOT = np.dtype([("head", u64), ("size", np.uint32), ("id", np.int32)], align=True)
+
+
+# These loops allocate nothing, and counting references to their arrays would double their time.
+loop = kernel(_nrt=False)
+
+
+def unsigned(positions: Array) -> Array:
+    """Positions in the one form that the loops are compiled for."""
+    return np.require(positions, np.int64, "CW").view(u64)
 
 
 def padded(data: Array) -> Array:
@@ -40,21 +49,21 @@ class Table(NamedTuple):
     def of(cls, keys: Sequence[str], ids: Array) -> "Table":
         """Build the table of distinct keys."""
         strings = Strings.of(keys)
-        slots = np.zeros(4 << len(keys).bit_length(), _SLOT)
+        slots = np.zeros(2 << len(keys).bit_length(), _SLOT)
         slots["id"] = -1
         table = cls(slots, np.zeros(len(slots), u64), padded(strings.data))
-        _insert(*table, strings.offsets.view(u64), ids.astype(np.int32))
+        _insert(table, unsigned(strings.offsets), ids.astype(np.int32))
         return table
 
     def find(self, data: Array, starts: Array, ends: Array, default: int) -> Array:
         """The id of each ``data[starts[i]:ends[i]]``, as int32."""
         ids = np.empty(len(starts), np.int32)
-        _find_all(*self, padded(data), starts.view(u64), ends.view(u64), default, ids)
+        _find_all(self, padded(data), unsigned(starts), unsigned(ends), default, ids)
         return ids
 
 
-@kernel
-def _block(data, start, size):
+@loop
+def _block(data: Array, start: u64, size: u64) -> u64:
     """Up to eight bytes as one number. LLVM turns the loop into a single load."""
     block = _0
     for i in range(8):
@@ -62,8 +71,8 @@ def _block(data, start, size):
     return block & _MASKS[min(size, _8)]
 
 
-@kernel
-def _hash(data, start, size):
+@loop
+def _hash(data: Array, start: u64, size: u64) -> u64:
     mixed = (_block(data, start, size) + size) * _MIX
     done = _8
     while done < size:
@@ -72,8 +81,9 @@ def _hash(data, start, size):
     return (mixed ^ (mixed >> _32)) * _MIX >> _32
 
 
-@kernel
-def _insert(slots, places, keys, offsets, ids):
+@loop
+def _insert(table: Table, offsets: Array, ids: Array) -> None:
+    slots, places, keys = table
     mask = u64(len(slots) - 1)
     for i in range(len(ids)):
         start, size = offsets[i], offsets[i + 1] - offsets[i]
@@ -86,8 +96,9 @@ def _insert(slots, places, keys, offsets, ids):
         places[at] = start
 
 
-@kernel
-def _find(slots, places, keys, data, start, size):
+@kernel(_nrt=False, forceinline=True)
+def _find(table: Table, data: Array, start: u64, size: u64) -> int:
+    slots, places, keys = table
     mask = u64(len(slots) - 1)
     head = _block(data, start, size)
     at = _hash(data, start, size) & mask
@@ -105,8 +116,88 @@ def _find(slots, places, keys, data, start, size):
     return slots[at].id
 
 
-@kernel
-def _find_all(slots, places, keys, data, starts, ends, default, ids):
+@loop
+def _find_all(
+    table: Table, data: Array, starts: Array, ends: Array, default: int, ids: Array
+) -> None:
     for i in range(len(ids)):
-        found = _find(slots, places, keys, data, starts[i], ends[i] - starts[i])
+        found = _find(table, data, starts[i], ends[i] - starts[i])
         ids[i] = found if found >= 0 else default
+
+
+class Pieces(NamedTuple):
+    """A WordPiece vocabulary and its options, as `cut` reads them.
+
+    ``reach[i]`` bounds the size of the pieces that begin with the two bytes ``i``.
+    """
+
+    first: Table
+    later: Table
+    reach: Array
+    max_bytes: int
+    max_chars: int
+    split_unknown: bool
+
+    @classmethod
+    def of(cls, first: Mapping[str, int], later: Mapping[str, int], *options: Any) -> "Pieces":
+        """From the pieces that may begin a word, and those that may go on with one."""
+        tables, reach = [], np.ones((2, 1 << 16), np.uint32)
+        for pieces, bounds in zip((first, later), reach):
+            tables.append(Table.of(list(pieces), np.fromiter(pieces.values(), np.int32)))
+            strings = Strings.of(list(pieces))
+            data, starts = tables[-1].keys.astype(np.int64), strings.offsets[:-1]
+            sizes = np.diff(strings.offsets).astype(np.uint32)
+            np.maximum.at(bounds, data[starts] | data[starts + 1] << 8, sizes)
+        return cls(tables[0], tables[1], reach, *options)
+
+    def cut(self, words: Strings, unknown: tuple[int, int]) -> tuple[Array, Array, Array]:
+        """Gives the ids, the pieces' offsets into the bytes, and the words' offsets into both.
+
+        `unknown` holds the id for an unknown piece at the start of a word, and for a later one.
+        """
+        ids = np.empty(len(words.data), np.int32)
+        cuts, offsets = np.empty(len(ids) + 1, np.int64), np.empty(len(words) + 1, np.int64)
+        _cut(self, padded(words.data), unsigned(words.offsets), *unknown, ids, cuts, offsets)
+        return ids[: offsets[-1]], cuts[: offsets[-1] + 1], offsets
+
+
+@loop
+def _too_long(pieces: Pieces, data: Array, start: u64, end: u64) -> bool:
+    chars = 0
+    for i in range(start, end):
+        chars += data[i] & 0xC0 != 0x80
+    return end - start > pieces.max_bytes or chars > pieces.max_chars
+
+
+@loop
+def _cut(
+    pieces: Pieces, data: Array, bounds: Array, unknown: int, later_unknown: int,
+    ids: Array, cuts: Array, offsets: Array,
+) -> None:  # fmt: skip
+    short = u64(min(pieces.max_bytes, pieces.max_chars))
+    count = cuts[0] = offsets[0] = _0
+    for word in range(len(bounds) - 1):
+        start, end, first = bounds[word], bounds[word + 1], count
+        at = start
+        if end - start > short and _too_long(pieces, data, start, end):
+            ids[count], cuts[count + _1] = unknown, end
+            count, at = count + _1, end
+        table, part = pieces.first, _0
+        while at < end:
+            # Pieces are whole characters, so a match never ends inside one.
+            size = min(end - at, u64(pieces.reach[part, _block(data, at, u64(2))]))
+            found = _find(table, data, at, size)
+            while found < 0 and size > _1:
+                size -= _1
+                found = _find(table, data, at, size)
+            if found < 0 and pieces.split_unknown:
+                found = unknown if at == start else later_unknown
+                while at + size < end and data[at + size] & 0xC0 == 0x80:
+                    size += _1
+            elif found < 0:
+                found, count, size = unknown, first, end - at
+            at += size
+            ids[count], cuts[count + _1] = found, at
+            count += _1
+            table, part = pieces.later, _1
+        offsets[word + 1] = count

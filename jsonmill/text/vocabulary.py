@@ -105,7 +105,7 @@ class Vocabulary:
         return self._take(np.random.default_rng(seed).permutation(len(self.tokens)))
 
     def merge(self, other: "Vocabulary") -> "Vocabulary":
-        """These tokens with their ids, then the other's new ones. Counts add up if both have any."""
+        """These tokens with their ids, then the other's new ones. Counts add if both have any."""
         if self.counts is None or other.counts is None:
             return Vocabulary(dict.fromkeys(self.tokens + other.tokens))
         counts = Counter(dict(zip(self.tokens, self.counts.tolist())))

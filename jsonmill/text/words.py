@@ -1,10 +1,14 @@
 """Splitting many strings at white space, with numpy alone."""
 
+from collections.abc import Callable
+from itertools import pairwise
+
 import numpy as np
 
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.strings import Strings
 
+_CHUNK_BYTES = 1 << 17
 _NARROW_SPACES = b"\t\n\v\f\r\x1c\x1d\x1e\x1f "
 _WIDE_SPACES = (0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
 _THREE_BYTE_SPACES = np.array([int.from_bytes(chr(code).encode()) for code in _WIDE_SPACES])
@@ -26,6 +30,18 @@ def split_words(strings: Strings) -> tuple[Strings, np.ndarray]:
 def word_spans(strings: Strings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`split_words` without the copy: where words start and end in the data, and the offsets."""
     return _spans(_with_narrow_spaces(strings.data), strings.offsets)
+
+
+def in_chunks(
+    function: Callable[[Strings], tuple[np.ndarray, np.ndarray]], strings: Strings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Join the values and offsets that a function gives for runs of strings that fit in cache."""
+    if len(strings.data) <= _CHUNK_BYTES:
+        return function(strings)
+    firsts = strings.offsets.searchsorted(np.arange(0, len(strings.data), _CHUNK_BYTES))
+    bounds = pairwise(sorted({*firsts.tolist(), len(strings)}))
+    values, offsets = zip(*(function(strings.take(slice(*run))) for run in bounds))
+    return np.concatenate(values), segments.join(offsets)
 
 
 def _spans(data: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

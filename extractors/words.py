@@ -1,0 +1,136 @@
+"""Text, as the ids of its words."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import attrs
+import numpy as np
+from attrs import validators
+
+from jsonmill.extractors.base import Extractor, Learner
+from jsonmill.nodes import ArrayNode, BagNode, Codes, Node, Strings
+from jsonmill.nodes import offsets as segments
+from jsonmill.sources.column import Column
+from jsonmill.sources.values import STRING
+from jsonmill.text.vocabulary import Vocabulary, as_tokens
+from jsonmill.text.words import in_chunks, word_spans
+from jsonmill.tree.errors import NotFittedError
+from jsonmill.tree.paths import format_path
+
+
+def bag_of_codes(codes: Codes, offsets: np.ndarray) -> Node:
+    """A bag for each segment of the codes."""
+    return BagNode.trusted(ArrayNode.trusted(codes, np.ones(len(codes), bool)), offsets)
+
+
+def _as_vocabulary(words: Iterable[str] | None) -> Vocabulary | None:
+    return words if words is None or isinstance(words, Vocabulary) else Vocabulary(words)
+
+
+@attrs.frozen(eq=False)
+class ExtractWords(Extractor):
+    """A string, as a `BagNode` of word ids in order: 0 is unknown, and 1 is padding.
+
+    Parameters
+    ----------
+    vocabulary : Vocabulary or list of str, optional
+        Without one, or `vectors` to take it from, `fit` fills it.
+    tokenize : function from a string to its words, optional
+        By default `str.split`. Decorate yours with `register` to save it.
+    min_count, max_size : int
+        `fit` keeps the words seen this often, and of those at most this many of the commonest.
+    vectors : WordVectors, or array of shape (len(vocabulary), dim), optional
+        Embeddings to start from. A word of `vocabulary` that they lack gets the unknown word's.
+    freeze : bool
+        Whether training leaves `vectors` as they are.
+
+    >>> texts = ["I want some coffee", "Turn it up"]
+    >>> ExtractWords().fit(texts).batch(texts).to_padded()[0].tolist()
+    [[2, 3, 4, 5], [6, 7, 8, 1]]
+    """
+
+    vocabulary: Vocabulary | None = attrs.field(default=None, converter=_as_vocabulary)
+    tokenize: Callable[[str], Iterable[str]] | None = attrs.field(
+        default=None, validator=validators.optional(validators.is_callable())
+    )
+    min_count: int = attrs.field(default=1, validator=validators.ge(1))
+    max_size: int | None = attrs.field(
+        default=None, validator=validators.optional(validators.ge(0))
+    )
+    vectors: Any = None
+    freeze: bool = False
+
+    expects = (STRING,)
+
+    def __attrs_post_init__(self) -> None:
+        vocabulary, vectors = self.vocabulary, self.vectors
+        if vectors is None:
+            if self.freeze:
+                raise ValueError("freeze=True needs vectors to freeze")
+            return
+        if hasattr(vectors, "vocabulary"):
+            own, vectors = vectors.vocabulary, vectors.vectors
+            if vocabulary is None:
+                vocabulary = own
+            else:
+                vectors = vectors[[own.UNKNOWN, own.PADDING, *(own[word] for word in vocabulary)]]
+        vectors = np.asarray(vectors, np.float32)
+        if vocabulary is None or vectors.ndim != 2 or len(vectors) != len(vocabulary):
+            raise ValueError(
+                "vectors must be WordVectors, or have a row for each id of the vocabulary; "
+                f"got shape {vectors.shape} for {vocabulary}"
+            )
+        object.__setattr__(self, "vocabulary", vocabulary)
+        object.__setattr__(self, "vectors", vectors)
+
+    def extract(self, column: Column) -> Node:
+        vocabulary = self.vocabulary
+        if vocabulary is None:
+            raise NotFittedError(
+                f"ExtractWords at {format_path(column.path)} has no vocabulary; "
+                "use the extractor that extractor.fit(docs) returns"
+            )
+
+        def encode(texts: Strings) -> tuple[np.ndarray, np.ndarray]:
+            starts, ends, offsets = word_spans(texts)
+            return vocabulary.encode_spans(texts.data, starts, ends), offsets
+
+        strings, present = column.strings()
+        if not present.any():
+            ids, offsets = np.empty(0, np.int32), np.zeros(len(column) + 1, np.int64)
+        elif self.tokenize is None:
+            ids, offsets = in_chunks(encode, strings)
+        else:
+            rows = [as_tokens(self.tokenize(text)) for text in column.values(STRING)]
+            ids = vocabulary.encode([word for row in rows for word in row])
+            offsets = segments.spread(segments.from_sized(rows), present.nonzero()[0], len(column))
+        codes = Codes(ids, len(vocabulary), vocabulary.PADDING, self.vectors, self.freeze)
+        return bag_of_codes(codes, offsets)
+
+    def learner(self) -> Learner | None:
+        return _WordCounter(self) if self.vocabulary is None else None
+
+    def summary(self) -> str:
+        size = "unfitted" if self.vocabulary is None else f"{len(self.vocabulary):,} ids"
+        vectors = "" if self.vectors is None else f", vectors of {self.vectors.shape[1]}"
+        return f"ExtractWords({size}{vectors}{', frozen' * self.freeze})"
+
+
+@attrs.define(eq=False)
+class _WordCounter(Learner):
+    target: ExtractWords
+    counts: Counter[str] = attrs.Factory(Counter)
+
+    def extract(self, column: Column) -> Node:
+        column.expect((STRING,), "a string")
+        tokenize = self.target.tokenize
+        for text in column.values(STRING) if STRING in column.kinds() else ():
+            self.counts.update(text.split() if tokenize is None else as_tokens(tokenize(text)))
+        return bag_of_codes(Codes(np.empty(0, np.int32), 2), np.zeros(len(column) + 1, np.int64))
+
+    def fitted(self) -> Extractor:
+        vocabulary = Vocabulary.from_counts(self.counts).at_least(self.target.min_count)
+        if self.target.max_size is not None:
+            vocabulary = vocabulary.top(self.target.max_size)
+        return self.target.evolve(vocabulary=vocabulary)

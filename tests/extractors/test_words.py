@@ -1,0 +1,78 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.utils.rnn import pack_padded_sequence
+from torch.utils.data import DataLoader
+
+import jsonmill as jm
+from jsonmill.text import Vocabulary, WordPieceTokenizer, WordVectors, length_batches
+
+TEXTS = ["I want some coffee", "Turn it up"]
+PIECES = jm.ExtractWordPiece(WordPieceTokenizer.bert(["[UNK]", "[PAD]", "i", "##t", "up"]))
+VECTORS = WordVectors(Vocabulary(["it", "up"]), np.eye(4, dtype=np.float32))
+
+
+@jm.register
+def lower_words(text):
+    return text.lower().split()
+
+
+def test_fit_on_a_one_shot_iterator():
+    rows = [{"text": text} for text in TEXTS]
+    unfitted = jm.ExtractDict({"text": jm.ExtractWords()})
+    ids, lengths = unfitted.fit(iter(rows)).batch(rows)["text"].to_padded()
+    assert (ids.tolist(), lengths.tolist()) == ([[2, 3, 4, 5], [6, 7, 8, 1]], [4, 3])
+    with pytest.raises(jm.NotFittedError, match=r"\$\.text"):
+        unfitted(rows[0])
+
+
+@pytest.mark.parametrize(
+    "extractor",
+    [
+        jm.ExtractWords(["it"]),
+        jm.ExtractWords(["turn"], lower_words),
+        jm.ExtractWords(["up", "new"], vectors=VECTORS, freeze=True),
+        PIECES,
+    ],
+)
+def test_laws_and_saving(extractor, tmp_path):
+    jm.testing.check_extractor(extractor, [*TEXTS, "", "é\ud800"])
+    jm.save(extractor, tmp_path / "e.jm")
+    assert jm.load(tmp_path / "e.jm").batch(TEXTS) == extractor.batch(TEXTS)
+
+
+def test_sorted_batches_feed_an_lstm():
+    x = jm.ExtractWords().fit(TEXTS).batch([*TEXTS, "up", "it up it up it"])
+    embed, lstm = torch.nn.Embedding(9, 4), torch.nn.LSTM(4, 3, batch_first=True)
+    sampler = length_batches(x.lengths, 2, shuffle=True)
+    for batch in DataLoader(x, batch_sampler=sampler, collate_fn=jm.catobs):
+        ids, lengths = batch.to_padded()
+        state = lstm(pack_padded_sequence(embed(ids), lengths, batch_first=True))[1][0]
+        torch.testing.assert_close(state[:, 1], lstm(embed(ids[1, : lengths[1]]))[1][0])
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_kernels_in_workers(start):
+    both = jm.ExtractMultiple({"words": jm.ExtractWords(["it"]), "pieces": PIECES})
+    loader = DataLoader(
+        TEXTS, 2, collate_fn=both.batch, num_workers=1, multiprocessing_context=start
+    )
+    assert list(loader) == [both.batch(TEXTS)]
+
+
+def test_kernels_with_no_folder_to_cache_in(tmp_path):
+    package = tmp_path / "jsonmill"
+    shutil.copytree(Path(jm.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    # A file in the place of each cache folder stops root too, which permissions do not.
+    blocked = package / "text" / "__pycache__"
+    blocked.touch()
+    env = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    code = "import jsonmill as jm; print(jm.__file__, jm.text.Vocabulary(['a']).encode(['a']))"
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env, text=True)
+    assert output.split() == [str(package / "__init__.py"), "[2]"]

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -29,7 +30,7 @@ class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = _show_warning
+                warnings.showwarning = partial(_show_warning, set())
                 return super().invoke(ctx)
         except BrokenPipeError:
             # The reader, such as `head`, has had enough. Python would complain again at exit.
@@ -51,8 +52,11 @@ def _failure(message: str, exit_code: int) -> click.ClickException:
     return failure
 
 
-def _show_warning(message: object, *details: Any, **named: Any) -> None:
-    click.echo(f"Warning: {_one_line(message)}", err=True)
+def _show_warning(shown: set[str], message: object, *details: Any, **named: Any) -> None:
+    # Each pass over the documents would say the same again.
+    if (text := _one_line(message)) not in shown:
+        shown.add(text)
+        click.echo(f"Warning: {text}", err=True)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,5 +1,6 @@
 """The arguments and options that the commands share."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,6 +22,22 @@ drop = click.option("--drop", metavar="PATH", multiple=True, help="A path not to
 jobs = click.option(
     "-j", "--jobs", default=1, show_default=True, help="Worker processes; -1 for every core."
 )
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Decides every random choice.",
+)
+
+
+class Number(click.FloatRange):
+    """A finite number in a range. Click's own range lets NaN through."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a finite number", param, ctx)
+        return number
 
 
 def reads_documents(command: Callable[..., Any]) -> Callable[..., Any]:

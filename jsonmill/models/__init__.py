@@ -23,6 +23,16 @@ from jsonmill.nodes.tensors import register_pytrees
 
 if TYPE_CHECKING:
     from jsonmill.models.estimators import JsonClassifier, JsonRegressor
+    from jsonmill.models.explain import Explanation
+    from jsonmill.models.importances import PathImportances
+
+# scikit-learn takes a second to load, and a plain training loop has no use for it.
+_LAZY_NAMES = {
+    "Explanation": "explain",
+    "JsonClassifier": "estimators",
+    "JsonRegressor": "estimators",
+    "PathImportances": "importances",
+}
 
 __all__ = [
     "ArrayModel",
@@ -30,6 +40,7 @@ __all__ = [
     "BagModel",
     "Bags",
     "CountPooling",
+    "Explanation",
     "JsonClassifier",
     "JsonRegressor",
     "LogSumExpPooling",
@@ -39,6 +50,7 @@ __all__ = [
     "Model",
     "PNormPooling",
     "Packed",
+    "PathImportances",
     "Pooling",
     "ProductModel",
     "SumPooling",
@@ -49,7 +61,6 @@ register_pytrees()
 
 
 def __getattr__(name: str) -> Any:
-    # scikit-learn takes a second to load, and a plain training loop has no use for it.
-    if name in ("JsonClassifier", "JsonRegressor"):
-        return getattr(import_module("jsonmill.models.estimators"), name)
+    if name in _LAZY_NAMES:
+        return getattr(import_module(f"jsonmill.models.{_LAZY_NAMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,90 @@
+"""What ``predict`` and ``explain`` share: a saved model, and a line for each document."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+
+from jsonmill.cli import options
+from jsonmill.extractors import running
+from jsonmill.extractors.mismatches import Report
+from jsonmill.nodes import Node
+from jsonmill.sources.column import Column
+from jsonmill.sources.files import read
+from jsonmill.sources.source import each_column
+from jsonmill.sources.values import as_json
+from jsonmill.storage.files import load
+from jsonmill.storage.labels import label_keys, labels_of
+from jsonmill.tree.errors import LabelError, StorageError
+from jsonmill.tree.paths import printable
+
+#: Gives the answer for each document of a chunk, from the estimator, the chunk and its node.
+Answer = Callable[[Any, Column, Node], Iterable[dict[str, Any]]]
+
+
+def answers_documents(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command MODEL, the options that name documents, and ``--id``."""
+    identifier = click.option(
+        "--id",
+        "id_path",
+        metavar="PATH",
+        help="A field to copy into each line. Without it, --on-error skip copies the document.",
+    )
+    return click.argument("model")(options.reads_documents(identifier(command)))
+
+
+def stream(
+    answer: Answer,
+    model: str,
+    files: Sequence[str],
+    at: str | None,
+    on_error: Any,
+    id_path: str | None,
+) -> None:
+    """Print one JSON line for each document, in order, holding one chunk at a time."""
+    if id_path is not None:
+        try:
+            label_keys(id_path)
+        except LabelError:
+            raise click.BadParameter("give keys alone, such as $.a.b", param_hint="--id") from None
+    estimator, report = _estimator_in(model), Report()
+
+    def print_chunk(column: Column) -> int:
+        node = running.extract_chunk(estimator.extractor_, report, False, column)
+        names = _names(column, id_path, on_error)
+        for name, answered in zip(names, answer(estimator, column, node)):
+            print(json.dumps(name | answered, default=_plain))
+        print(end="", flush=True)
+        return sum(name == {"id": None} for name in names)
+
+    unnamed = sum(each_column(read(list(files), at=at, on_error=on_error), print_chunk))
+    report.announce(strict=False)
+    if unnamed:
+        counted = f"{unnamed:,} of {report.documents:,} documents"
+        click.echo(f"Warning: {counted} have nothing at --id {printable(str(id_path))}", err=True)
+
+
+def _names(column: Column, id_path: str | None, on_error: str) -> list[dict[str, Any]]:
+    if id_path is not None:
+        return [{"id": value} for value in labels_of(column, id_path)]
+    if on_error == "skip":  # A line's position no longer says whose it is.
+        return [{"input": doc} for doc in column.to_list()]
+    return [{}] * len(column)
+
+
+def _estimator_in(path: str) -> Any:
+    if not path:
+        raise click.UsageError("the path of the model is empty")
+    found = load(path)
+    if not hasattr(found, "extractor_"):
+        raise StorageError(
+            f"{printable(path)} holds a {type(found).__name__}, not a fitted estimator; "
+            "make one with jsonmill train -o"
+        )
+    return found
+
+
+def _plain(value: Any) -> Any:
+    converted = as_json(value)
+    return str(value) if converted is value else converted

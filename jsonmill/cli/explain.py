@@ -1,0 +1,33 @@
+"""``jsonmill explain``: the part of each document that decides its prediction."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from jsonmill.cli import options
+from jsonmill.cli.answers import answers_documents, stream
+from jsonmill.nodes import Node
+from jsonmill.sources.column import Column
+
+
+@click.command()
+@answers_documents
+@click.option(
+    "--tolerance",
+    type=options.Number(0),
+    help="How far the confidence may move (0.05), or a number in units of its spread (0.1).",
+)
+def explain(tolerance: float | None, **where: Any) -> None:
+    """Print what decides the prediction for each document in FILES.
+
+    Each line of JSON holds the prediction, a small part of the document that gives the same one,
+    and a score for each location in that part.
+    """
+
+    def explanations(estimator: Any, column: Column, node: Node) -> Iterator[dict[str, Any]]:
+        for doc in column.to_list():
+            # Mismatches are reported once, for all the documents.
+            yield estimator.explain(doc, tolerance=tolerance, warn=False).to_json()
+
+    stream(explanations, **where)

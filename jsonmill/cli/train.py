@@ -1,0 +1,161 @@
+"""``jsonmill train``: a model from labelled documents, and its held-out score."""
+
+import math
+import os
+import posixpath
+import secrets
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from jsonmill.cli import options
+from jsonmill.sources.values import parse_decimal
+from jsonmill.storage.container import FILE, format_of
+from jsonmill.storage.files import save
+from jsonmill.storage.labels import label_keys
+from jsonmill.storage.places import Place
+from jsonmill.tree.errors import LabelError, StorageError, brief
+from jsonmill.tree.paths import format_path, printable
+
+# Up to so many different whole numbers are codes for classes.
+_FEW = 20
+
+
+@click.command(context_settings={"show_default": True})
+@options.reads_documents
+@click.option("--label", metavar="PATH", required=True, help="What to predict; never a feature.")
+@click.option("-o", "--output", metavar="MODEL", help="Train on all documents, and save that here.")
+@click.option(
+    "--task",
+    type=click.Choice(["classify", "regress"]),
+    help="By default, labels are numbers to regress on if all are numbers, and either some have "
+    f"a fraction or more than {_FEW} differ.",
+)
+@options.drop
+@click.option(
+    "--holdout",
+    metavar="SHARE",
+    type=options.Number(0, 1, max_open=True),
+    default=0.2,
+    help="The share of the documents to score on; 0 for no score.",
+)
+@click.option(
+    "--epochs",
+    type=options.Number(0, min_open=True),
+    help="Passes over the documents. By default, that follows from their number.",
+)
+@click.option("--dim", type=click.IntRange(min=1), help="The width of the model.")
+@options.seed
+def train(
+    files: Sequence[str],
+    at: str | None,
+    on_error: str,
+    label: str,
+    output: str | None,
+    task: str | None,
+    drop: Sequence[str],
+    holdout: float,
+    seed: int,
+    **given: Any,
+) -> None:
+    """Train a model to predict a field of the documents in FILES.
+
+    A random part is held out, and the score on it is printed beside that of always guessing the
+    same. With -o, a second model is then trained on all documents and saved.
+    """
+    if not holdout and output is None:
+        raise click.UsageError("with --holdout 0 there is no score, so give -o to keep the model")
+    label = format_path(label_keys(label))
+    docs = options.documents(files, at, on_error)
+    if output is not None:
+        _check_output(output, docs)
+
+    from jsonmill.models import JsonClassifier, JsonRegressor
+    from jsonmill.models.examples import Examples
+
+    examples = Examples.of(docs, label)
+    classify, reason = _choose_task(examples.labels, task)
+    click.echo(printable(f"Taking {label} as {'classes' if classify else 'numbers'}: {reason}."))
+    kind = JsonClassifier if classify else JsonRegressor
+    settings = {name: value for name, value in given.items() if value is not None}
+    settings |= {"drop": list(drop), "random_state": seed}
+    if holdout:
+        _score(kind(**settings), examples, classify, holdout, seed)
+    if output is not None:
+        save(kind(**settings).fit(docs, label), output)
+        click.echo(
+            f"Trained on all {len(examples.rows):,} labelled documents, "
+            f"and saved that model to {printable(output)}."
+        )
+
+
+def _choose_task(labels: list[Any], task: str | None) -> tuple[bool, str]:
+    """Whether to classify, and why."""
+    from jsonmill.models.targets import Classes, Numbers
+
+    if task == "regress":
+        Numbers.of(labels)
+        return False, "--task says so"
+    distinct = Classes.of(labels).labels.tolist()
+    values = f"{len(distinct):,} different values"
+    if task == "classify":
+        return True, f"--task says so; it has {values}"
+    numbers = [parse_decimal(each) if isinstance(each, str) else each for each in distinct]
+    others = [each for each, n in zip(distinct, numbers) if type(n) not in (int, float)]
+    if others:
+        reason = f"it has {values}, and {brief(others[0])} is not a number"
+        if len(distinct) > max(_FEW, len(labels) / 2):
+            raise LabelError(
+                f"the label cannot be learned from {len(labels):,} documents: {reason}; "
+                "set placeholders to null, or pass --task classify to try all the same"
+            )
+        return True, reason
+    if any(isinstance(n, float) and math.modf(n)[0] for n in numbers):
+        return False, "some values have a fraction (--task classify overrides)"
+    if len(distinct) > _FEW:
+        return False, f"it has {values}, all numbers (--task classify overrides)"
+    return True, f"it has only {values}, all whole numbers (--task regress overrides)"
+
+
+def _score(estimator: Any, examples: Any, classify: bool, share: float, seed: int) -> None:
+    from jsonmill.cli.holdout import draw, evaluate
+
+    held = draw(examples.labels, classify, share, seed)
+    if held.sum() < 2:
+        click.echo(f"No score: {len(held):,} documents are too few to hold out {share:g} of them.")
+        return
+    click.echo(f"Training on {(~held).sum():,} documents, with {held.sum():,} held out at random.")
+    with warnings.catch_warnings():
+        # Ctrl-C should end the command here, not go on to the next model.
+        warnings.filterwarnings("error", "training was interrupted", UserWarning)
+        try:
+            click.echo(evaluate(estimator, examples, held))
+        except UserWarning as warning:
+            if isinstance(warning.__context__, KeyboardInterrupt):
+                raise click.Abort from None
+            raise
+
+
+def _check_output(output: str, docs: Any) -> None:
+    """Refuse before the training, not after it."""
+    if not output:
+        raise click.UsageError("the path after -o is empty")
+    place = Place.of(output, None)
+    system, path = place.system, place.path
+    if system.exists(path):
+        if not system.isfile(path) or (place.is_local and not os.path.isfile(path)):
+            raise StorageError(f"cannot write {place}: it is a folder or a device; name a file")
+        if any(Place(file.system, file.path) == place for file in docs.files):
+            raise StorageError(f"{place} is an input; write the model to another file")
+        # In `-o *.json`, the first data file would be taken for MODEL.
+        if system.size(path) and format_of(system.head(path)) != FILE:
+            raise StorageError(f"{place} exists and is not a saved model; it is left as it is")
+    folder = posixpath.dirname(os.path.realpath(path) if place.is_local else path)
+    probe = Place(system, folder) / f".jsonmill-{secrets.token_hex(8)}.tmp"
+    try:
+        probe.write(b"")
+    except OSError as error:
+        raise StorageError(f"cannot write {place}: {error.strerror or error}") from None
+    system.rm_file(probe.path)

@@ -1,4 +1,4 @@
-"""BERT's normalisation and word splitting, in one compiled pass over UTF-8 bytes."""
+"""BERT's normalisation and word splitting, in a compiled pass over UTF-8 bytes."""
 
 import functools
 from collections.abc import Sequence

@@ -16,18 +16,19 @@ from jsonmill.tree.jit import kernel
 Array = np.ndarray
 
 _0, _1, _8, _32 = map(u64, (0, 1, 8, 32))
+_ANY_SIZE = 255
 _MIX = u64(0x9E3779B97F4A7C15)
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], u64)
 _SLOT = np.dtype([("head", u64), ("size", np.uint32), ("id", np.int32)], align=True)
 
 
 # These loops allocate nothing, and counting references to their arrays would double their time.
-loop = kernel(_nrt=False)
+loop = kernel(_nrt=False, forceinline=True)
 
 
 def unsigned(positions: Array) -> Array:
     """Positions in the one form that the loops are compiled for."""
-    return np.require(positions, np.int64, "CW").view(u64)
+    return np.require(positions, np.int64, ["C", "W"]).view(u64)
 
 
 def padded(data: Array) -> Array:
@@ -96,7 +97,7 @@ def _insert(table: Table, offsets: Array, ids: Array) -> None:
         places[at] = start
 
 
-@kernel(_nrt=False, forceinline=True)
+@loop
 def _find(table: Table, data: Array, start: u64, size: u64) -> int:
     slots, places, keys = table
     mask = u64(len(slots) - 1)
@@ -128,7 +129,7 @@ def _find_all(
 class Pieces(NamedTuple):
     """A WordPiece vocabulary and its options, as `cut` reads them.
 
-    ``reach[i]`` bounds the size of the pieces that begin with the two bytes ``i``.
+    ``reach[i]`` bounds the size of the pieces whose first four bytes hash to ``i``.
     """
 
     first: Table
@@ -141,13 +142,10 @@ class Pieces(NamedTuple):
     @classmethod
     def of(cls, first: Mapping[str, int], later: Mapping[str, int], *options: Any) -> "Pieces":
         """From the pieces that may begin a word, and those that may go on with one."""
-        tables, reach = [], np.ones((2, 1 << 16), np.uint32)
+        tables, reach = [], np.full((2, 1 << 16), 3, np.uint8)
         for pieces, bounds in zip((first, later), reach):
             tables.append(Table.of(list(pieces), np.fromiter(pieces.values(), np.int32)))
-            strings = Strings.of(list(pieces))
-            data, starts = tables[-1].keys.astype(np.int64), strings.offsets[:-1]
-            sizes = np.diff(strings.offsets).astype(np.uint32)
-            np.maximum.at(bounds, data[starts] | data[starts + 1] << 8, sizes)
+            _note_reach(tables[-1].slots, bounds)
         return cls(tables[0], tables[1], reach, *options)
 
     def cut(self, words: Strings, unknown: tuple[int, int]) -> tuple[Array, Array, Array]:
@@ -162,11 +160,23 @@ class Pieces(NamedTuple):
 
 
 @loop
+def _bucket(head: u64) -> u64:
+    return (head << _32) * _MIX >> u64(48)
+
+
+@loop
+def _note_reach(slots: Array, reach: Array) -> None:
+    for at in range(len(slots)):
+        bucket = _bucket(slots[at].head)
+        reach[bucket] = max(reach[bucket], min(slots[at].size, _ANY_SIZE))
+
+
+@loop
 def _too_long(pieces: Pieces, data: Array, start: u64, end: u64) -> bool:
     chars = 0
     for i in range(start, end):
         chars += data[i] & 0xC0 != 0x80
-    return end - start > pieces.max_bytes or chars > pieces.max_chars
+    return bool(end - start > pieces.max_bytes or chars > pieces.max_chars)
 
 
 @loop
@@ -182,10 +192,19 @@ def _cut(
         if end - start > short and _too_long(pieces, data, start, end):
             ids[count], cuts[count + _1] = unknown, end
             count, at = count + _1, end
+        elif end > start:
+            # Most words are pieces themselves.
+            found = _find(pieces.first, data, start, end - start)
+            if found >= 0:
+                ids[count], cuts[count + _1] = found, end
+                count += _1
+                offsets[word + 1] = count
+                continue
         table, part = pieces.first, _0
         while at < end:
             # Pieces are whole characters, so a match never ends inside one.
-            size = min(end - at, u64(pieces.reach[part, _block(data, at, u64(2))]))
+            reach = pieces.reach[part, _bucket(_block(data, at, _8))]
+            size = min(end - at, u64(reach)) if reach < _ANY_SIZE else end - at
             found = _find(table, data, at, size)
             while found < 0 and size > _1:
                 size -= _1

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from jsonmill.text.bert import Splitter
     from jsonmill.text.kernels import Pieces
 
-_LIMIT = validators.optional([validators.instance_of(int), validators.gt(0)])
+_LIMIT: Any = validators.optional([validators.instance_of(int), validators.gt(0)])
+_TEXT_OR_NONE: Any = validators.optional(validators.instance_of(str))
 _BERT_SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
@@ -68,9 +69,7 @@ class WordPieceTokenizer:
     max_bytes_per_word: int | None = attrs.field(default=100, validator=_LIMIT)
     max_chars_per_token: int | None = attrs.field(default=None, validator=_LIMIT)
     token_out_type: str = attrs.field(default="int", converter=_type_name)
-    unknown_token: str | None = attrs.field(
-        default="[UNK]", validator=validators.optional(validators.instance_of(str))
-    )
+    unknown_token: str | None = attrs.field(default="[UNK]", validator=_TEXT_OR_NONE)
     split_unknown_characters: bool = attrs.field(default=False, converter=bool)
     max_chars_per_word: int | None = attrs.field(default=None, validator=_LIMIT)
     normalization: str | None = attrs.field(

@@ -16,7 +16,8 @@ from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import NotFittedError
 from jsonmill.tree.paths import format_path
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_DIGITS = re.compile(r"\d+")
 # Longer strings are prose, whose words say enough.
 _MAX_SPELLED = 100
 
@@ -35,8 +36,8 @@ class ExtractTokens(Extractor):
     """
 
     vocabulary: Vocabulary | None = None
-    min_count: int = 2
-    max_size: int = 20_000
+    min_count: int = attrs.field(default=2, validator=attrs.validators.ge(1))
+    max_size: int = attrs.field(default=20_000, validator=attrs.validators.ge(0))
     trigrams: bool = True
 
     expects = (STRING,)
@@ -47,7 +48,8 @@ class ExtractTokens(Extractor):
         words = [f"w:{word}".ljust(4) for word in _WORD.findall(lowered)]
         if len(text) > _MAX_SPELLED:
             return words
-        padded = f" {lowered} " if self.trigrams else ""
+        # Trigrams of digits would only fingerprint serial numbers.
+        padded = f" {_DIGITS.sub('0', lowered)} " if self.trigrams else ""
         return [f'="{text}"'.ljust(4), *words, *[padded[i : i + 3] for i in range(len(padded) - 2)]]
 
     def extract(self, column: Column) -> Node:

@@ -20,7 +20,11 @@ def to_numpy(array: Any) -> Any:
 
 def detach_to_numpy(array: Any) -> Any:
     """A tensor as an array, whether or not it has a gradient."""
-    return array.numpy(force=True) if is_tensor(array) else array
+    if not is_tensor(array):
+        return array
+    # numpy has no bfloat16, which is what a network gives under autocast.
+    is_bfloat = array.dtype == sys.modules["torch"].bfloat16
+    return (array.float() if is_bfloat else array).numpy(force=True)
 
 
 def to_tensor(array: Any) -> Any:

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from jsonmill.models.sparse import as_array, has_kernels
 from jsonmill.nodes import offsets as segments
+from jsonmill.nodes.tensors import detach_to_numpy
+from jsonmill.tree.errors import StructureError
 from jsonmill.tree.jit import kernel
 
 _BLOCK = 1024
@@ -33,16 +35,18 @@ class Bags:
     weights: Any
 
     def __init__(self, offsets: Any, weights: Any = None) -> None:
-        self.offsets = segments.checked(offsets, int(offsets[-1]))
+        offsets = np.array(detach_to_numpy(offsets))
+        self.offsets = segments.checked(offsets, offsets.flat[-1] if offsets.size else 0)
         self.members = np.arange(self.offsets[-1])
         self.rows = len(self.members)
         weights = np.ones(self.rows) if weights is None else weights
         self.weights = weights if isinstance(weights, Tensor) else np.array(weights, np.float32)
-        if self.weights.shape != (self.rows,):
-            raise ValueError(f"expected {self.rows} weights, not shape {self.weights.shape}")
+        values = detach_to_numpy(self.weights)
+        if values.shape != (self.rows,) or not ((values >= 0) & np.isfinite(values)).all():
+            raise StructureError(f"weights must be {self.rows} finite numbers, none below zero")
 
     @classmethod
-    def sharing(cls, offsets: np.ndarray, members: np.ndarray, weights: Any, rows: int) -> "Bags":
+    def trusted(cls, offsets: np.ndarray, members: np.ndarray, weights: Any, rows: int) -> "Bags":
         """Bags over an input of `rows` distinct instances, from parts that need no checks."""
         bags = cls.__new__(cls)
         bags.offsets, bags.members, bags.weights, bags.rows = offsets, members, weights, rows
@@ -51,8 +55,21 @@ class Bags:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def repeated(self, times: int) -> "Bags":
+        """These bags once for each of `times` models, whose rows are interleaved in the input."""
+        turns = np.arange(times)[:, None]
+        offsets = np.append(
+            self.offsets[:-1] + turns * len(self.members), times * len(self.members)
+        )
+        weights = self.weights
+        weights = weights.repeat(times) if isinstance(weights, Tensor) else np.tile(weights, times)
+        return Bags.trusted(
+            offsets, (self.members * times + turns).ravel(), weights, self.rows * times
+        )
+
     def instances(self, x: Tensor) -> Tensor:
         """One row for each instance, in order, from a pooling's input."""
+        self._check(x)
         return x.index_select(0, torch.from_numpy(self.members).to(x.device))
 
     def owners(self, like: Tensor) -> Tensor:
@@ -65,41 +82,61 @@ class Bags:
 
     def total(self, like: Tensor) -> Tensor:
         """The weight of each bag, of shape (bags, 1). It is zero for an empty bag."""
-        return self.sum(like.new_ones(len(self.members), 1))
+        return self._total(like).to(like.dtype)
+
+    def log_count(self, like: Tensor) -> Tensor:
+        """``log(1 + total)``, of shape (bags, 1)."""
+        return self._total(like).log1p().to(like.dtype)
 
     def sum(self, values: Tensor) -> Tensor:
         """The weighted sum of a row for each instance."""
-        weighted = values * self.instance_weights(values)
-        return values.new_zeros(len(self), values.shape[1]).index_add(0, self.owners(values), weighted)
+        return self._sum(values).to(values.dtype)
 
     def mean(self, values: Tensor) -> Tensor:
         """The weighted mean of a row for each instance; zero for an empty bag."""
-        total = self.total(values)
-        return self.sum(values) / total.where(total > 0, 1)
+        total = self._total(values)
+        return (self._sum(values) / total.where(total > 0, 1)).to(values.dtype)
 
     def max(self, values: Tensor) -> Tensor:
         """The maximum of a row for each instance; zero for an empty bag."""
-        counted = self.instance_weights(values)[:, 0] > 0
-        owners, values = self.owners(values)[counted], values[counted]
+        counted = torch.as_tensor(self.weights > 0).to(values.device)[:, None]
+        owners, values = self.owners(values), values.where(counted, -torch.inf)
         result = values.new_full((len(self), values.shape[1]), -torch.inf)
         result = result.scatter_reduce(0, owners[:, None].expand_as(values), values, "amax")
-        return result.where(self.total(values) > 0, 0)
+        return result.where(self._total(values) > 0, 0)
 
     def or_empty(self, pooled: Tensor, empty: Tensor) -> Tensor:
         """`pooled`, with `empty` in the rows of empty bags."""
-        return pooled.where(self.total(pooled) > 0, empty)
+        return pooled.where(self._total(pooled) > 0, empty)
 
     def mean_max_count(self, x: Tensor, empty: Tensor) -> Tensor:
         """The mean and the maximum, or `empty`, and then the log count: the default pooling."""
-        if len(x) != self.rows or len(empty) != 2 * x.shape[1]:
-            raise ValueError(f"expected shape ({self.rows}, {len(empty) // 2}), not {x.shape}")
-        if not has_kernels(x) or isinstance(self.weights, Tensor):
-            values = self.instances(x)
-            pooled = self.or_empty(torch.cat([self.mean(values), self.max(values)], 1), empty)
-            return torch.cat([pooled, self.total(x).log1p()], 1)
+        self._check(x)
+        if empty.shape != (2 * x.shape[1],):
+            raise StructureError(f"a pooling of width {len(empty) // 2} got {x.shape[1]} columns")
+        if not has_kernels(x) or empty.dtype != x.dtype or isinstance(self.weights, Tensor):
+            return self._mean_max_count(x, empty)
         if torch.is_grad_enabled():
             return _MeanMaxCount.apply(x, empty, self)
         return torch.from_numpy(_pooled(as_array(x), empty, self))
+
+    def _mean_max_count(self, x: Tensor, empty: Tensor) -> Tensor:
+        values = self.instances(x)
+        pooled = self.or_empty(torch.cat([self.mean(values), self.max(values)], 1), empty)
+        return torch.cat([pooled, self.log_count(x)], 1)
+
+    def _check(self, x: Tensor) -> None:
+        if x.ndim != 2 or x.shape[0] != self.rows:
+            raise StructureError(f"these bags pool {self.rows} rows, not shape {tuple(x.shape)}")
+
+    def _total(self, like: Tensor) -> Tensor:
+        return self._sum(like.new_ones(len(self.members), 1))
+
+    def _sum(self, values: Tensor) -> Tensor:
+        # In bfloat16 a count would stop at 256, and in float16 it would overflow.
+        values = values.to(torch.promote_types(values.dtype, torch.float32))
+        sums = values.new_zeros(len(self), values.shape[1])
+        return sums.index_add(0, self.owners(values), values * self.instance_weights(values))
 
 
 def _pooled(x: np.ndarray, empty: Tensor, bags: Bags) -> np.ndarray:
@@ -116,13 +153,19 @@ class _MeanMaxCount(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, empty: Tensor, bags: Bags) -> Tensor:
         pooled = torch.from_numpy(_pooled(as_array(x), empty, bags))
         ctx.bags = bags
-        ctx.save_for_backward(x, pooled)
+        ctx.save_for_backward(x, empty, pooled)
         return pooled
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
-        bags, (x, pooled) = ctx.bags, map(as_array, ctx.saved_tensors)
+        bags, (x, empty, pooled) = ctx.bags, ctx.saved_tensors
+        if torch.is_grad_enabled():
+            # The gradient is to be differentiated in turn. It is piecewise constant in the inputs.
+            inputs = x.detach().requires_grad_(), empty.detach().requires_grad_()
+            again = bags._mean_max_count(*inputs)
+            gradients = torch.autograd.grad(again, inputs, upstream, create_graph=True)
+            return gradients[0], gradients[1], None
+        x, pooled = as_array(x), as_array(pooled)
         to_x, to_empty = np.zeros(x.shape, x.dtype), np.zeros(2 * x.shape[1], x.dtype)
         arrays = x, pooled, as_array(upstream), to_x, to_empty, np.empty((2, x.shape[1]), x.dtype)
         _unpool(bags.offsets, bags.members, bags.weights, *arrays)
@@ -158,9 +201,9 @@ def _pool(
                 pooled[bag, d] += scratch[0, d]
                 scratch[0, d] = 0
         if total > 0:
-            share = x.dtype.type(1 / total)
+            divisor = x.dtype.type(total)
             for d in range(width):
-                pooled[bag, d] *= share
+                pooled[bag, d] /= divisor
             for d in range(width):
                 pooled[bag, width + d] = scratch[1, d]
         else:

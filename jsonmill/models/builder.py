@@ -35,6 +35,8 @@ def build_model(
     *,
     outputs: int | None = None,
     linear: bool = False,
+    members: int = 1,
+    standardised: bool = False,
     dropout: float = 0.0,
     layer: Factory = normed_relu,
     pooling: Factory | Sequence[Factory] = MeanMaxCountPooling,
@@ -55,6 +57,11 @@ def build_model(
         End in a linear map to so many columns.
     linear : bool
         Average the outputs with those of a linear model on all leaves.
+    members : int
+        Split `dim` among so many independent networks, whose outputs are averaged. They are
+        computed together, for the price of one. Layers and poolings get a member's width.
+    standardised : bool
+        Give each bag a fixed scaling of its pooled vector, which `Model.standardise` sets.
     dropout : float
         The share of the document's vector that training drops before the outputs.
     layer : function of `dim`
@@ -73,22 +80,30 @@ def build_model(
         raise TypeError(f"expected an extractor, not {brief(extractor)}")
     if dim < 1 or not 0 <= dropout < 1 or (outputs is None and (linear or dropout)):
         raise ValueError("dim is positive, dropout is below 1, and dropout and linear need outputs")
+    if members < 1 or dim % members:
+        raise ValueError(f"dim={dim} cannot be split among {members} members")
     if isinstance(extractor, Node):
-        extractor = extractor[:0].numpy()
+        extractor = extractor.numpy()[:0]
         root = _part(extractor, extractor, dim, depth=0)
     else:
         root = _part(extractor(extractempty), extractor, dim, depth=0)
     layer_of = {root: layer} | {bag.item: layer for bag in _bags(root)}
     layer_of |= {part: make for path, make in (layers or {}).items() for part in _at(root, path)}
-    pooling_of = dict.fromkeys(_bags(root), pooling)
+    pooling_of: dict[BagModel, Any] = dict.fromkeys(_bags(root), pooling)
     pooling_of |= {bag: make for p, make in (poolings or {}).items() for bag in _bags_at(root, p)}
     for part, make in layer_of.items():
-        part.layer = _made(make, dim)
+        _set_layer(part, make, dim // members)
     for bag, makers in pooling_of.items():
-        _set_pooling(bag, makers, dim)
-    recipe = {"extractor": extractor, "dim": dim, "outputs": outputs, "linear": linear}
+        _set_pooling(bag, makers, dim // members, members, standardised)
+    recipe: dict[str, Any] = {
+        "extractor": extractor,
+        "dim": dim,
+        "outputs": outputs,
+        "linear": linear,
+    }
+    recipe |= {"members": members, "standardised": standardised}
     recipe |= {"dropout": dropout, "layer": layer, "pooling": pooling}
-    return Model(root, recipe | {"layers": layers, "poolings": poolings})
+    return Model(root, recipe | {"layers": dict(layers or {}), "poolings": dict(poolings or {})})
 
 
 def _part(node: Any, reader: Any, dim: int, depth: int) -> Part:
@@ -104,7 +119,9 @@ def _part(node: Any, reader: Any, dim: int, depth: int) -> Part:
         return step, _part(child, readers.get(name), dim, depth + 1)
 
     if not isinstance(node, BagNode):
-        return ProductModel({name: below(node.children[name], name) for name in sorted(node.children)})
+        return ProductModel(
+            {name: below(node.children[name], name) for name in sorted(node.children)}
+        )
     if node.instances is None:
         raise StructureError("a bag for extractempty must hold its child's result, not missing")
     if len(readers) == 1:
@@ -128,18 +145,39 @@ def _bags_at(root: Part, path: str) -> list[BagModel]:
 
 
 def _made(make: Any, dim: int) -> nn.Module:
-    module = None if isinstance(make, nn.Module) else make(dim)
+    module = make(dim) if callable(make) and not isinstance(make, nn.Module) else None
     if not isinstance(module, nn.Module):
         raise TypeError(f"expected a function from the width to a new module, not {brief(make)}")
     return module
 
 
-def _set_pooling(bag: BagModel, makers: Factory | Sequence[Factory], dim: int) -> None:
-    if isinstance(makers, Sequence):
-        bag.pooling = JoinedPooling([_made(make, dim) for make in makers])
+def _set_layer(part: Part, make: Factory, dim: int) -> None:
+    layer = _made(make, dim)
+    if (shape := _tried(layer, torch.zeros(2, dim))) != (2, dim):
+        raise StructureError(f"a layer must keep the shape (2, {dim}), but gave {shape}")
+    part.register_module("layer", layer)
+
+
+def _set_pooling(
+    bag: BagModel, makers: Factory | Sequence[Factory], dim: int, members: int, standardised: bool
+) -> None:
+    if isinstance(makers, list | tuple) and makers:
+        pooling: nn.Module = JoinedPooling([_made(make, dim) for make in makers])
     else:
-        bag.pooling = _made(makers, dim)
+        pooling = _made(makers, dim)
+    shape = _tried(pooling, torch.zeros(3, dim), Bags([0, 1, 3]))
+    if len(shape) != 2 or shape[0] != 2:
+        raise StructureError(f"a pooling must give a row for each of 2 bags, but gave {shape}")
+    bag.register_module("pooling", pooling)
+    bag.projection = projection(shape[1], dim, members)
+    columns = (*bag.projection.shape[:-2], 1, shape[1])
+    bag.register_buffer("scale", torch.ones(columns) if standardised else None)
+    bag.register_buffer("shift", torch.zeros(columns) if standardised else None)
+
+
+def _tried(module: nn.Module, *inputs: Any) -> tuple[int, ...]:
+    """The shape of a module's result. In eval mode the trial leaves no trace in the module."""
     with torch.no_grad():
-        width = bag.pooling.eval()(torch.zeros(1, dim), Bags([0, 1])).shape[1]
-    bag.pooling.train()
-    bag.projection = projection(width, dim)
+        shape = module.eval()(*inputs).shape
+    module.train()
+    return tuple(shape)

@@ -15,6 +15,7 @@ from jsonmill.schema import infer_schema
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.source import each_column
 from jsonmill.sources.values import as_json
+from jsonmill.storage.dataset import Dataset
 from jsonmill.storage.labels import label_keys, labels_of
 from jsonmill.tree.errors import LabelError, SkippedWarning, brief
 
@@ -89,7 +90,7 @@ class _Chosen:
 
 def is_extracted(docs: Any) -> bool:
     """Whether documents have been extracted already: a node, or a data set on disk."""
-    return isinstance(docs, Node) or hasattr(docs, "extractor")
+    return isinstance(docs, Node | Dataset)
 
 
 def check_count(documents: int, labels: int) -> None:
@@ -105,7 +106,7 @@ def _labels(source: Any, y: Any) -> list[Any]:
         raise LabelError("y is needed: one label for each document, or the path of the labels")
     y = detach_to_numpy(y)
     if hasattr(y, "shape"):
-        y = np.asarray(y)
+        y = np.asanyarray(y)
         if y.shape[1:] not in ((), (1,)):
             raise LabelError(f"y is one label for each document, not an array of shape {y.shape}")
         return list(y.ravel()) if y.dtype.kind in "mM" else y.ravel().tolist()

@@ -10,10 +10,11 @@ from jsonmill.models.parts import ArrayModel, BagModel, Part
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes.buffers import Dense
 from jsonmill.tree.errors import LeakWarning
-from jsonmill.tree.paths import Path, format_path
+from jsonmill.tree.paths import ITEMS, Path, format_path
 from jsonmill.tree.walk import extend
 
-_MIN_DOCUMENTS = 20
+# With fewer documents than this outside the most common label, chance alone would raise alarms.
+_MIN_OTHERS = 10
 # The share of the error of always guessing the same that a suspect leaves, at most.
 _SUSPECT = 0.02
 
@@ -24,12 +25,19 @@ def warn_of_leaks(root: Part, x: Node, targets: np.ndarray) -> None:
     Documents are sorted by the value, and each is predicted by its neighbour's label, so a value
     earns nothing by being unique. Of a bag, the first item is tried.
     """
-    if len(targets) < _MIN_DOCUMENTS or not (baseline := _baseline(targets)):
+    _, positions, counts = np.unique(targets, return_inverse=True, return_counts=True)
+    if len(targets) - counts.max() < _MIN_OTHERS or len(targets) < 2 * _MIN_OTHERS:
         return
-    suspects = {}
+    if targets.dtype.kind == "f":
+        # Ranks, or else a few huge labels would decide.
+        targets = (counts.cumsum() - counts / 2)[positions]
+    baseline = _baseline(targets)
+    suspects: dict[str, None] = {}
     # Ties must not keep the order of the file, which may be sorted by label.
     shuffled = np.random.default_rng(0).permutation(len(targets))
     for path, rows, leaf in _leaves(root, x, (), np.arange(len(x))):
+        if all(step is ITEMS for step in path):
+            continue  # It is all that the documents hold.
         for present_values in _orderings(leaf):
             values = np.full(len(targets), np.inf)
             values[rows[leaf.present]] = present_values[leaf.present]
@@ -67,7 +75,9 @@ def _orderings(leaf: ArrayNode) -> Iterator[np.ndarray]:
         yield arrays[0]
     else:
         codes, offsets = arrays
-        sums = np.concatenate([[0], ((codes.astype(np.int64) + 1) ** 2 * 40_503 % 1_000_003).cumsum()])
+        sums = np.concatenate(
+            [[0], ((codes.astype(np.int64) + 1) ** 2 * 40_503 % 1_000_003).cumsum()]
+        )
         yield np.diff(sums[offsets])
 
 

@@ -1,5 +1,6 @@
 """A model tree as a flat list of levels, each computed by a few large operations."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -51,14 +52,27 @@ class Level:
 
     def pools_by_bag(self) -> bool:
         """Whether the pooling is one of ours, which know of shared rows and keep bags apart."""
-        modules = () if self.bag is None else self.bag.pooling.modules()
+        if self.bag is None or type(self.bag.pooling) is pooling.MeanMaxCountPooling:
+            return True
+        modules = self.bag.pooling.modules()
         return all(type(m) in _ROWWISE or type(m).__module__ == pooling.__name__ for m in modules)
+
+    def is_rowwise(self) -> bool:
+        """Whether both its layer and its pooling allow rows to be shared."""
+        return self.can_share() and self.pools_by_bag()
 
     def inputs(self, node: Node) -> tuple[list[ArrayNode], list[Node]]:
         """Within this level's node, the node of each leaf, and that of each level below."""
         leaves: list[ArrayNode] = []
         below: list[Node] = []
         _match(self.part, node, self.path, leaves, below)
+        # `with_children` and pytree maps make nodes without checks, and kernels have none either.
+        counts = {len(leaf.buffer) for leaf in leaves}.union(map(len, leaves), map(len, below))
+        if counts - {len(node)}:
+            raise StructureError(
+                f"the node at {format_path(self.path)} has {len(node)} observations, "
+                f"but a part of it has {min(counts - {len(node)})}"
+            )
         return leaves, below
 
 
@@ -80,6 +94,23 @@ def levels_of(root: Part) -> list[Level]:
     return levels
 
 
+def layout_of(levels: list[Level]) -> str:
+    """A fingerprint of all that packing depends on. Models that have the same can share packs."""
+    described = [
+        (
+            *(format_path(level.path), level.parent, level.bag is None, level.is_rowwise()),
+            [
+                (format_path(p), s.describe())
+                for p, s, _ in _summed_into(level.part, level.path)
+                if isinstance(s, ArrayModel)
+            ],
+            [leaf.encoder.first for leaf in level.leaves],
+        )
+        for level in levels
+    ]
+    return hashlib.sha256(ascii(described).encode()).hexdigest()[:16]
+
+
 def _is_within(part: Part, top: Part) -> bool:
     return part is top or part.layer is None
 
@@ -97,7 +128,7 @@ def _summed_into(part: Part, path: Path) -> Iterator[tuple[Path, Part, BagModel 
             yield below, child, None
 
 
-def _match(part: Part, node: Any, path: Path, leaves: list[ArrayNode], below: list[Node]) -> None:
+def _match(part: Any, node: Any, path: Path, leaves: list[ArrayNode], below: list[Node]) -> None:
     """Walk a node in the order of `_summed_into`, making sure that it fits the model."""
     kind, parts = type(part), part._parts
     if kind is ArrayModel and isinstance(node, ArrayNode) and node.form() == part.encoder.form:

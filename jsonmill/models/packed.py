@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from jsonmill.models.sparse import SparseRows
+from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.base import Observations
 from jsonmill.nodes.selection import as_rows
 from jsonmill.tree.jit import kernel
@@ -14,7 +15,7 @@ from jsonmill.tree.jit import kernel
 
 @attrs.define(eq=False, repr=False)
 class Packed:
-    """The result of `Model.pack`. It is indexed like a node, and only that model reads it.
+    """The result of `Model.pack`. It is indexed like a node, and only such a model reads it.
 
     It holds the distinct rows of all levels, one level after the other.
 
@@ -37,6 +38,8 @@ class Packed:
     offsets: np.ndarray
     members: np.ndarray
     weights: np.ndarray
+    #: Whether a document that is chosen twice may have its rows once.
+    shares_rows: bool = False
     #: Inputs that need gradients: for a level, its weights, and its leaves with their models.
     live_weights: dict[int, Any] = attrs.Factory(dict)
     live_leaves: dict[int, list[tuple[Any, Any]]] = attrs.Factory(dict)
@@ -50,6 +53,8 @@ class Packed:
         documents = as_rows(index, len(self))
         if isinstance(documents, slice):
             documents = np.arange(documents.start, documents.stop)
+        if not self.shares_rows and len(set(documents.tolist())) < len(documents):
+            return self._unshared(documents)
         source = self.parents, self.bounds, self.rows.starts, self.offsets, self.members
         # Only the pages of these that are written to cost anything.
         chosen = np.empty(len(documents) + self.bounds[0, -1], np.int64)
@@ -59,12 +64,35 @@ class Packed:
         entries = _reach(*source, len(documents), chosen, places, bounds)
         count, bags, instances = bounds[:, -1].tolist()
         rows = SparseRows(
-            np.empty(count + 1, np.int64), np.empty(entries, np.int32), np.empty(entries, np.float32)
+            np.empty(count + 1, np.int64),
+            np.empty(entries, np.int32),
+            np.empty(entries, np.float32),
         )
         links = np.empty(bags, np.int64), np.empty(instances, np.int64), np.empty(instances, "f4")
         _copy_rows(*self.rows, chosen, *rows)
         _copy_bags(*source[:2], *source[3:], self.weights, chosen, places, bounds, *links)
-        return Packed(self.layout, self.parents, bounds, rows, *links)
+        return Packed(self.layout, self.parents, bounds, rows, *links, self.shares_rows)
+
+    def links(self, level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The offsets, the members and the weights of one level's bags."""
+        bags, instances = (slice(*self.bounds[kind, level : level + 2]) for kind in (1, 2))
+        return self.offsets[bags], self.members[instances], self.weights[instances]
+
+    def _unshared(self, documents: np.ndarray) -> "Packed":
+        """Some documents with a row for every instance, as dropout and batch statistics need."""
+        chosen, links = [documents], [(documents[:0], documents[:0], self.weights[:0])]
+        for level, parent in enumerate(self.parents[1:].tolist(), 1):
+            offsets, members, weights = self.links(level)
+            offsets, instances = segments.take(offsets, chosen[parent])
+            chosen.append(members[instances])
+            links.append((offsets, np.arange(offsets[-1]), weights[instances]))
+        by_kind = list(zip(*links))
+        bounds = np.array([segments.from_sized(each) for each in (chosen, *by_kind[:2])])
+        places = np.concatenate([rows + first for rows, first in zip(chosen, self.bounds[0])])
+        starts, entries = segments.take(self.rows.starts, places)
+        rows = SparseRows(starts, self.rows.features[entries], self.rows.values[entries])
+        offsets, members, weights = map(np.concatenate, by_kind)
+        return Packed(self.layout, self.parents, bounds, rows, offsets, members, weights)
 
     def __getitems__(self, positions: Sequence[int]) -> Observations:
         return Observations(self[positions])  # type: ignore[arg-type]

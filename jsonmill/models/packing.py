@@ -8,9 +8,10 @@ import numpy as np
 
 from jsonmill.models import sharing
 from jsonmill.models.levels import Level
+from jsonmill.models.live import find_live
 from jsonmill.models.packed import Packed
 from jsonmill.models.sparse import SparseRows
-from jsonmill.nodes import ArrayNode, BagNode, Node
+from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes import offsets as segments
 from jsonmill.tree.errors import StructureError
 from jsonmill.tree.jit import kernel
@@ -29,16 +30,20 @@ _NO_LINKS = _Links(np.zeros(1, np.int64), _NO_ROWS, None)
 
 
 def pack(levels: Sequence[Level], layout: str, node: Node, share: bool, ahead: bool) -> Packed:
-    """Pack a node. `ahead` says that it will be used many times, so any sharing is worth finding."""
+    """Pack a node. `ahead` says that it will be used many times, so all sharing is worth it."""
     live_weights: dict[int, Any] = {}
     live_leaves: dict[int, list[tuple[Any, Any]]] = {}
     if node.device is not None:
-        _find_live(levels, 0, node, live_weights, live_leaves)
+        find_live(levels, 0, node, live_weights, live_leaves)
     share = share and not live_weights and not live_leaves
     packer = _Packer(levels, (2 if ahead else sharing.MIN_ROWS) if share else None)
     packer.add(0, node.numpy())
     links = packer.links[1:]
-    sizes = packer.counts, [0, *(len(k.offsets) for k in links)], [0, *(len(k.members) for k in links)]
+    sizes = (
+        packer.counts,
+        [0, *(len(k.offsets) for k in links)],
+        [0, *(len(k.members) for k in links)],
+    )
     bounds = np.array([list(accumulate(each, initial=0)) for each in sizes])
     weights = np.ones(bounds[2, -1], np.float32)
     for level, link in enumerate(links, 1):
@@ -52,6 +57,7 @@ def pack(levels: Sequence[Level], layout: str, node: Node, share: bool, ahead: b
         np.concatenate([_NO_ROWS, *(link.offsets for link in links)]),
         np.concatenate([_NO_ROWS, *(link.members for link in links)]),
         weights,
+        share and ahead and all(level.is_rowwise() for level in levels),
         live_weights,
         live_leaves,
     )
@@ -85,7 +91,11 @@ class _Packer:
         if self.levels[number].bag is None:
             return _Links(np.arange(len(node) + 1), self.add(number, node), None)
         members = self.add(number, node.instances) if node.instances else _NO_ROWS
-        return _Links(node.offsets, members, node.weights)
+        if node.weights is not None and node.weights.shape != members.shape:
+            raise StructureError(
+                f"a bag of {len(members)} instances has {len(node.weights)} weights"
+            )
+        return _Links(segments.checked(node.offsets, len(members)), members, node.weights)
 
     def _shared_rows(
         self, level: Level, count: int, leaves: list[ArrayNode], links: list[_Links]
@@ -112,7 +122,9 @@ class _Packer:
             span = encoder.first, encoder.size
             ours = ends[first_rows[number] :]
             if not _place(rows, counts, codes, weights, *span, ours, features, values):
-                raise StructureError(f"a leaf of {encoder.form} holds a code that is out of range")
+                raise StructureError(
+                    f"a leaf of {encoder.form} holds a code or an offset out of range"
+                )
         return SparseRows(starts, features, values)
 
 
@@ -131,24 +143,6 @@ def _take(link: _Links, rows: np.ndarray) -> _Links:
     return _Links(offsets, link.members[instances], weights)
 
 
-def _find_live(
-    levels: Sequence[Level], number: int, node: Node, weights: dict[int, Any], leaves: dict[int, Any]
-) -> None:
-    """Collect the input tensors that need gradients, as when another network computed them."""
-    level = levels[number]
-    own, below = level.inputs(node)
-    for model, leaf in zip(level.leaves, own):
-        if getattr(leaf.data, "requires_grad", False):
-            leaves.setdefault(number, []).append((model, leaf))
-    for child, part in zip(level.below, below):
-        if levels[child].bag is None:
-            _find_live(levels, child, part, weights, leaves)
-        elif isinstance(part, BagNode) and part.instances:
-            if getattr(part.weights, "requires_grad", False):
-                weights[child] = part.weights
-            _find_live(levels, child, part.instances, weights, leaves)
-
-
 @kernel
 def _place(
     rows: np.ndarray,
@@ -161,10 +155,13 @@ def _place(
     features: np.ndarray,
     values: np.ndarray,
 ) -> bool:
-    """Append one leaf's entries to their rows. Gives whether all its codes were in range."""
+    """Append one leaf's entries to their rows. Gives whether its codes and counts were in range."""
     read, in_range = np.uint64(0), True
     for i in range(len(rows)):
         count, written = np.uint64(counts[i]), np.uint64(ends[rows[i]])
+        room = min(len(codes) - np.int64(read), len(features) - ends[rows[i]])
+        if not 0 <= counts[i] <= room:
+            return False
         for j in range(count):
             in_range &= 0 <= codes[read + j] < size
             features[written + j], values[written + j] = codes[read + j] + first, weights[read + j]

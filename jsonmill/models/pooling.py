@@ -30,7 +30,7 @@ class Pooling(nn.Module):
         return bags.or_empty(self.pool(bags.instances(x), bags), self.empty)
 
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
-        """A row for each bag, from a row for each instance. For empty bags any finite row will do."""
+        """A row for each bag, from a row for each instance. An empty bag's need only be finite."""
         raise NotImplementedError
 
 
@@ -73,7 +73,7 @@ class LogSumExpPooling(Pooling):
 
 
 class PNormPooling(Pooling):
-    """``mean(|x - center| ** p) ** (1 / p)``, with `center` and ``p = 1 + softplus(rho)`` learned."""
+    """``mean(|x - center| ** p) ** (1 / p)``, learning `center` and ``p = 1 + softplus(rho)``."""
 
     def __init__(self, dim: int) -> None:
         super().__init__(dim)
@@ -96,12 +96,12 @@ class AttentionPooling(Pooling):
 
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
         powers, _ = _exp_below_peak(self.score(x), bags)
-        total = bags.sum(powers)
-        return bags.sum(powers * x) / total.where(total > 0, 1)
+        mean = bags.mean(powers)
+        return bags.mean(powers * x) / mean.where(mean > 0, 1)
 
 
 class MeanMaxCountPooling(Pooling):
-    """The mean, the maximum and ``log(1 + Σ w)``, side by side. It is the default, and the fastest."""
+    """The mean, the maximum and ``log(1 + Σ w)``, side by side: the default, and the fastest."""
 
     def __init__(self, dim: int) -> None:
         super().__init__(2 * dim)
@@ -119,7 +119,8 @@ class CountPooling(nn.Module):
 
     def forward(self, x: Tensor, bags: Bags) -> Tensor:
         """From (instances, dim) to (bags, 1)."""
-        return bags.total(x).log1p()
+        # The sum of nothing gives the items' parameters a gradient of zero, rather than none.
+        return bags.log_count(x) + x[:0].sum()
 
 
 class JoinedPooling(nn.ModuleList):

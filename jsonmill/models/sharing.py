@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from jsonmill.nodes import ArrayNode, NGrams, Tokens
+from jsonmill.nodes.offsets import checked
 from jsonmill.tree.jit import kernel
 
 #: Values, and each row's offsets into them; without offsets, every row has equally many.
@@ -49,7 +50,8 @@ def _as_arguments(
     """Read-only bytes, so that one compiled kernel serves every type; offsets; bytes per step."""
     raw = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
     step = len(raw) // count if offsets is None else values.itemsize
-    offsets = (_NO_OFFSETS if offsets is None else np.ascontiguousarray(offsets)).view()
+    offsets = _NO_OFFSETS if offsets is None else checked(offsets, len(values))
+    offsets = np.ascontiguousarray(offsets).view()
     raw.flags.writeable = offsets.flags.writeable = False
     return raw, offsets, step
 

@@ -10,7 +10,7 @@ from jsonmill.tree.jit import kernel
 
 
 class SparseRows(NamedTuple):
-    """Row ``i`` has ``values[j]`` in column ``features[j]``, for ``starts[i] <= j < starts[i+1]``."""
+    """Row ``i`` has the `values` at the `features` from ``starts[i]`` to ``starts[i + 1]``."""
 
     starts: np.ndarray
     features: np.ndarray
@@ -62,12 +62,32 @@ class _Embed(torch.autograd.Function):
         return _product(rows, table, first)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor, None, None]:
         rows, first, shape = ctx.inputs
-        gradient = upstream.new_zeros(shape)
-        _multiply(*rows, first, gradient.numpy(), as_array(upstream), True)
-        return gradient, None, None
+        gradient = _Gather.apply if torch.is_grad_enabled() else _transposed_product
+        return gradient(upstream, rows, first, shape), None, None
+
+
+class _Gather(torch.autograd.Function):
+    """The backward pass of `_Embed`, for when that is differentiated in turn."""
+
+    @staticmethod
+    def forward(ctx: Any, dense: torch.Tensor, rows: SparseRows, first: int, shape: Any) -> Any:
+        ctx.inputs = rows, first
+        return _transposed_product(dense, rows, first, shape)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
+        rows, first = ctx.inputs
+        return embed(rows, upstream, first), None, None, None
+
+
+def _transposed_product(
+    dense: torch.Tensor, rows: SparseRows, first: int, shape: Any
+) -> torch.Tensor:
+    result = dense.new_zeros(shape)
+    _multiply(*rows, first, result.numpy(), as_array(dense), True)
+    return result
 
 
 @kernel(fastmath={"contract"})

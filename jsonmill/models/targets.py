@@ -1,6 +1,7 @@
 """Labels as what a model is trained on: classes, or numbers on a standard scale."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -67,7 +68,10 @@ class Classes:
         if (given < 0).any() and (given >= 0).sum() < self.outputs:
             unknown = list(class_weight)[given.argmin()]
             raise LabelError(f"class_weight names {brief(unknown)}, which is not a class")
-        weights[given[given >= 0]] = np.array(list(class_weight.values()))[given >= 0]
+        values = np.array(list(class_weight.values()), np.float64)
+        if not (np.isfinite(values) & (values >= 0)).all():
+            raise LabelError("class_weight must hold finite numbers, none below zero")
+        weights[given[given >= 0]] = values[given >= 0]
         return weights[codes]
 
 
@@ -90,11 +94,14 @@ class Numbers:
 
     def encode(self, labels: Sequence[Any]) -> np.ndarray:
         """The labels on the standard scale."""
-        return ((as_numbers(labels) - self.center) / (self.spread or 1)).astype(np.float32)
+        # Halves, so that no difference overflows.
+        halves = as_numbers(labels) / 2 - self.center / 2
+        return (halves / (self.spread or 1) * 2).astype(np.float32)
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         """Outputs of shape (rows, 1) on the labels' own scale."""
-        return outputs[:, 0].astype(np.float64) * self.spread + self.center
+        halves = outputs[:, 0].astype(np.float64) / 2 * self.spread + self.center / 2
+        return halves.clip(-sys.float_info.max / 2, sys.float_info.max / 2) * 2
 
     def loss(self, outputs: Tensor, values: Tensor) -> Tensor:
         """The squared error of each row, from outputs of shape (heads, rows, 1)."""
@@ -114,7 +121,9 @@ def as_numbers(labels: Sequence[Any]) -> np.ndarray:
 
 def _tagged(label: Any) -> tuple[bool, Any]:
     """``True == 1`` in Python, but they are different labels."""
-    label = label.item() if isinstance(label, np.generic) else label
+    # `item` would turn a time in nanoseconds into an integer.
+    is_scalar = isinstance(label, np.generic) and label.dtype.kind not in "mM"
+    label = label.item() if is_scalar else label
     return type(label) is bool, label
 
 

@@ -1,5 +1,6 @@
 """Laws 6 and 7, on generated JSON and generated trees."""
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -90,3 +91,12 @@ def test_any_choice_from_a_pack_equals_the_reference(case, share, choices):
 def test_law_9_holds_for_the_rules_of_the_estimators(docs):
     extractor = jm.suggest_extractor(jm.infer_schema(docs), rules=jm.RICH_RULES).fit(docs)
     assert len(extractor.batch(docs, strict=True)) == len(docs)
+
+
+@pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
+@fewer
+@given(documents, documents)
+def test_an_estimator_fits_any_documents_and_predicts_on_any_others(docs, others):
+    docs = [{"doc": doc, "flag": True} for doc in docs * 2]
+    fitted = jm.JsonRegressor(dim=8, epochs=3, random_state=0).fit(docs, range(len(docs)))
+    assert np.isfinite(fitted.predict(docs + [{"doc": doc} for doc in others])).all()

@@ -46,9 +46,9 @@ class Report:
                 self._note(path, attrs.evolve(earlier, count=len(rows)))
             else:
                 self._note(path, _Finding(len(rows), document, expected, brief(where.value(row))))
-        if known_keys and not self._recognised and (keys := column.key_counts()):
-            self._recognised = not keys.keys().isdisjoint(known_keys)
-            if not self._recognised:
+        if known_keys and not self._recognised:
+            self._recognised = column.holds_any(known_keys)
+            if not self._recognised and column.key_counts():
                 self._note_strangers(column, known_keys)
         self.documents += len(column)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import attrs
+import numpy as np
 
 from jsonmill.extractors.base import Extractor
 from jsonmill.extractors.scaling import finite, placeholders, scaled
@@ -33,5 +34,6 @@ class ExtractScalar(Extractor):
     def extract(self, column: Column) -> Node:
         numbers, present = column.numbers(self.na_values)
         values = scaled(numbers, self.center, self.scale)
-        values *= present
+        if np.count_nonzero(present) < len(present):
+            values[~present] = 0
         return ArrayNode.trusted(Dense(values[:, None]), present)

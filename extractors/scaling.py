@@ -25,11 +25,15 @@ def placeholders(values: Iterable[Any] | str | float) -> tuple[Any, ...]:
 
 
 def scaled(numbers: np.ndarray, center: Any, scale: Any) -> np.ndarray:
-    """``(numbers - center) * scale`` in float64, clipped to float32. It overwrites `numbers`."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        numbers -= center
-        numbers *= scale
-        result = numbers.astype(np.float32)
-        if not math.isfinite(np.add.reduce(result, axis=None)):
-            np.nan_to_num(result, copy=False, posinf=_LARGEST, neginf=-_LARGEST)
-    return result
+    """``(numbers - center) * scale`` in float64, clipped to float32."""
+    try:
+        return _scaled(numbers, center, scale)
+    except FloatingPointError:
+        with np.errstate(all="ignore"):
+            result = _scaled.__wrapped__(numbers, center, scale)  # type: ignore[attr-defined]
+        return np.nan_to_num(result, posinf=_LARGEST, neginf=-_LARGEST)
+
+
+@np.errstate(over="raise", invalid="raise", under="ignore")
+def _scaled(numbers: np.ndarray, center: Any, scale: Any) -> np.ndarray:
+    return ((numbers - center) * scale).astype(np.float32)

@@ -34,16 +34,15 @@ class Strings:
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Strings":
         """Encode strings. Anything else among them is a `TypeError`."""
-        joined = "".join(texts)
-        if len(texts) > 128 and len(joined) < _SHORT * len(texts):
-            marked = _encode("\0".join(texts))
-            ends = np.flatnonzero(marked == 0)
+        if len(texts) > 64 and len("".join(texts[:: len(texts) // 16])) < 16 * _SHORT:
+            marked = "\0".join(texts).encode("utf-8", "surrogatepass")
+            ends = (np.frombuffer(marked, np.uint8) == 0).nonzero()[0]
             if len(ends) == len(texts) - 1:
-                data = _encode(joined)
-                offsets = np.concatenate(([0], ends - np.arange(len(ends)), [len(data)]))
-                return cls(data, offsets)
+                data = np.frombuffer(marked.replace(b"\0", b""), np.uint8)
+                return cls(data, np.concatenate(([0], ends - np.arange(len(ends)), [len(data)])))
+        joined = "".join(texts)
         if joined.isascii():
-            return cls(_encode(joined), segments.from_sized(texts))
+            return cls(np.frombuffer(joined.encode(), np.uint8), segments.from_sized(texts))
         encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
         return cls(np.frombuffer(b"".join(encoded), np.uint8), segments.from_sized(encoded))
 
@@ -74,7 +73,3 @@ class Strings:
 
     def __repr__(self) -> str:
         return f"Strings({len(self)} strings, {len(self.data)} bytes)"
-
-
-def _encode(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)

@@ -3,6 +3,7 @@
 import abc
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -96,9 +97,13 @@ class Column(abc.ABC):
     def _codes(self, kind: str, index: Mapping[Any, int], unseen: int) -> np.ndarray:
         values = self.values(kind)
         try:
-            return np.fromiter(map(index.__getitem__, values), np.int32, len(values))
+            return look_up(values, index, unseen)
         except KeyError:
             return np.array([index.get(value, unseen) for value in values], np.int32)
+
+    def holds_any(self, keys: Collection[str]) -> bool:
+        """Whether some object has one of these keys."""
+        return not self.key_counts().keys().isdisjoint(keys)
 
     def count_values(self, kind: str, counts: Counter[Any]) -> None:
         """Add the values of a scalar kind that occurs to a counter."""
@@ -138,7 +143,7 @@ class Column(abc.ABC):
         """
         kinds = self.kinds()
         if not na_values and kinds.get(NUMBER) == len(self):
-            return self._floats(), _all_rows(len(self))
+            return self._floats(), all_rows(len(self))
         self.expect((NUMBER, STRING), expected)
         numbers = np.full(len(self), np.nan)
         if NUMBER in kinds:
@@ -161,7 +166,7 @@ class Column(abc.ABC):
         """The strings as UTF-8 bytes with offsets, empty where missing; and which are present."""
         count = self.kinds().get(STRING, 0)
         if count == len(self) > 0:
-            return self._strings(), _all_rows(count)
+            return self._strings(), all_rows(count)
         self.expect((STRING,), "a string")
         present = np.zeros(len(self), bool)
         if not count:
@@ -264,7 +269,15 @@ class Column(abc.ABC):
             self.mismatches.append(Mismatch(self, np.asarray(rows, np.int64), expected))
 
 
-def _all_rows(count: int) -> np.ndarray:
+def look_up(values: list[Any], index: Mapping[Any, int], count: int) -> np.ndarray:
+    """The code of each value, all of which are below `count`. An unseen value is a `KeyError`."""
+    if count > 256 or len(values) < 16:
+        return np.fromiter(map(index.__getitem__, values), np.int32, len(values))
+    return np.frombuffer(bytes(itemgetter(*values)(index)), np.uint8).astype(np.int32)
+
+
+def all_rows(count: int) -> np.ndarray:
+    """A mask that is all true."""
     # Three times as fast as `np.ones`, which matters for a single document.
     present = np.empty(count, bool)
     present.fill(True)

@@ -1,23 +1,22 @@
 """The form of column that holds Python objects.
 
-Loops over values run inside the interpreter's C code (`map`, `chain`, `compress`, `struct`), and
+Loops over values run inside the interpreter's C code (`map`, `chain`, `compress`), and
 a column of one type, the usual case, is never looked at value by value.
 """
 
+import functools
 import math
-import struct
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from functools import reduce
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, compress, repeat
-from operator import iadd, itemgetter
+from operator import countOf, iadd, itemgetter
 from typing import Any
 
 import numpy as np
 
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.strings import Strings
-from jsonmill.sources.column import Column
+from jsonmill.sources.column import Column, all_rows, look_up
 from jsonmill.sources.values import (
     ARRAY,
     FOREIGN,
@@ -37,6 +36,9 @@ _ALL = slice(None)
 _TAGS = {kind: tag for tag, kind in enumerate((*KINDS, NULL, FOREIGN))}
 _TAG_OF_TYPE = {cls: _TAGS[kind] for cls, kind in KIND_OF_TYPE.items()}
 _NUMBER_TYPES = {int, float}
+_SIMPLE_TYPES = KIND_OF_TYPE.keys() - {type(None)}
+#: For each kind, its values and their rows.
+_Groups = dict[str, tuple[list[Any], np.ndarray | slice]]
 _MANY_CONTAINERS, _MANY_VALUES = 64, 1 << 18
 # How the JSON spelling of a key that is not a string in Python can start.
 _CONVERTED_KEYS = (*"-0123456789", "true", "false", "null")
@@ -49,6 +51,8 @@ class ObjectColumn(Column):
     so that a rare field costs by the values it has.
     """
 
+    _groups: _Groups | None = None
+    _counts: Mapping[str, int] | None = None
     _key_counts: Mapping[str, int] | None = None
     _by_key: Mapping[str, list[Any]] | None = None
 
@@ -57,30 +61,59 @@ class ObjectColumn(Column):
     ) -> None:
         self._values, self._at = values, rows
         self._length = len(values) if length is None else length
-        types = set(map(type, values))
-        if float in types and not (types <= _NUMBER_TYPES and _all_finite(values)):
-            values = [None if type(v) is float and not math.isfinite(v) else v for v in values]
-            types = set(map(type, values))
-        kind = KIND_OF_TYPE.get(type(values[0])) if values else NULL
-        if kind == NULL and len(types) <= 1:
-            self._groups, self._counts = {}, {}
-        elif kind is not None and (len(types) == 1 or types == _NUMBER_TYPES):
-            self._groups, self._counts = {kind: (values, rows)}, {kind: len(values)}
-        else:
-            self._groups = _group_by_kind(values, types, rows)
-            self._counts = {kind: len(group) for kind, (group, _) in self._groups.items()}
 
     def __len__(self) -> int:
         return self._length
 
+    def _grouped(self) -> _Groups:
+        if self._groups is None:
+            values = self._values
+            cls = type(values[0]) if values else None
+            if (
+                cls in _SIMPLE_TYPES
+                and countOf(map(type, values), cls) == len(values)
+                and (cls is not float or _all_finite(values))
+            ):
+                kind = KIND_OF_TYPE[cls]
+                self._groups, self._counts = {kind: (values, self._at)}, {kind: len(values)}
+            else:
+                self._groups = _group_by_kind(values, self._at) if values else {}
+                self._counts = {kind: len(group) for kind, (group, _) in self._groups.items()}
+        return self._groups
+
     def kinds(self) -> Mapping[str, int]:
-        return self._counts
+        if self._counts is None:
+            self._grouped()
+        return self._counts or {}
 
     def rows(self, kind: str) -> np.ndarray | slice:
-        return self._groups[kind][1]
+        return self._grouped()[kind][1]
 
     def values(self, kind: str) -> list[Any]:
-        return self._groups[kind][0]
+        return self._grouped()[kind][0]
+
+    # These two views fail by themselves on a value of another kind, which saves a pass to check.
+
+    def strings(self) -> tuple[Strings, np.ndarray]:
+        if self._counts is None and self._at is _ALL:
+            try:
+                return Strings.of(self._values), all_rows(self._length)
+            except TypeError:
+                pass
+        return super().strings()
+
+    def codes(
+        self, categories: Sequence[Any], index: Mapping[str, Mapping[Any, int]] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if index is not None and self._at is _ALL and self._length:
+            known = index.get(KIND_OF_TYPE.get(type(self._values[0]), NULL))
+            # `True == 1`, so where 0 or 1 is a category, only its type tells what a value is.
+            if known and 0 not in known and 1 not in known:
+                try:
+                    return look_up(self._values, known, len(categories)), all_rows(self._length)
+                except (KeyError, TypeError):
+                    pass
+        return super().codes(categories, index)
 
     def inputs(self) -> list[Any]:
         if isinstance(self._at, slice):
@@ -92,11 +125,16 @@ class ObjectColumn(Column):
 
     def key_counts(self) -> Mapping[str, int]:
         if self._key_counts is None:
-            self._key_counts = self._count_keys() if OBJECT in self._groups else {}
+            self._key_counts = self._count_keys() if OBJECT in self._grouped() else {}
             if not _all_strings(self._key_counts):
                 self._spell_keys()
                 self._key_counts = self._count_keys()
         return self._key_counts
+
+    def holds_any(self, keys: Collection[str]) -> bool:
+        # The first object nearly always settles it.
+        objects, _ = self._grouped().get(OBJECT, ([()], None))
+        return any(map(keys.__contains__, objects[0])) or super().holds_any(keys)
 
     def _count_keys(self) -> Mapping[str, int]:
         objects = self.values(OBJECT)
@@ -113,31 +151,29 @@ class ObjectColumn(Column):
         return Counter(chain.from_iterable(objects))
 
     def _spell_keys(self) -> None:
-        objects, rows = self._groups[OBJECT]
+        objects, rows = self._grouped()[OBJECT]
         spelled = [dict(zip(map(key_text, each), each.values())) for each in objects]
-        self._groups[OBJECT], self._by_key = (spelled, rows), None
+        self._grouped()[OBJECT], self._by_key = (spelled, rows), None
 
     def _floats(self) -> np.ndarray:
         numbers = self.values(NUMBER)
-        floats = np.empty(len(numbers))
         try:
-            struct.Struct(f"{len(numbers)}d").pack_into(floats.data, 0, *numbers)
-        except (OverflowError, struct.error):
-            floats[:] = list(map(to_float, numbers))
-        return floats
+            return np.fromiter(numbers, np.float64, len(numbers))
+        except OverflowError:
+            return np.array(list(map(to_float, numbers)))
 
     def _only(self, kind: str) -> Column:
-        values, rows = self._groups.get(kind, ([], _NO_ROWS))
+        values, rows = self._grouped().get(kind, ([], _NO_ROWS))
         return ObjectColumn(values, rows, self._length)
 
     def _fields(self, keys: Collection[str]) -> Iterable[Column]:
-        length = self._length
-        if OBJECT not in self._groups:
+        length, groups = self._length, self._grouped()
+        if OBJECT not in groups:
             return [ObjectColumn([], _NO_ROWS, length) for _ in keys]
         may_be_converted = any(map(str.startswith, keys, repeat(_CONVERTED_KEYS)))
-        if may_be_converted or not _all_strings(self.values(OBJECT)[0]):
+        if may_be_converted or not _all_strings(groups[OBJECT][0][0]):
             self.key_counts()
-        objects, rows = self._groups[OBJECT]
+        objects, rows = groups[OBJECT]
         if self._by_key is not None:
             fetched = self._by_key
             return [
@@ -159,18 +195,19 @@ class ObjectColumn(Column):
         return [ObjectColumn(values[k], np.array(rows[k], np.int64), self._length) for k in keys]
 
     def _items(self) -> tuple[Column, np.ndarray]:
-        if len(self._groups) == 1 and ARRAY in self._groups:
-            arrays, rows = self._groups[ARRAY]
-        elif not self._groups:
+        groups = self._grouped()
+        if len(groups) == 1 and ARRAY in groups:
+            arrays, rows = groups[ARRAY]
+        elif not groups:
             return ObjectColumn([]), np.zeros(self._length + 1, np.int64)
         else:
             rows = _ALL
             arrays = [v if type(v) is list else [] if v is None else [v] for v in self.to_list()]
         offsets = self._offsets_of(arrays, rows)
-        return ObjectColumn(reduce(iadd, arrays, [])), offsets
+        return ObjectColumn(functools.reduce(iadd, arrays, [])), offsets
 
     def _entries(self, exclude: Collection[str]) -> tuple[Column, Column, np.ndarray]:
-        objects, rows = self._groups.get(OBJECT, ([], _NO_ROWS))
+        objects, rows = self._grouped().get(OBJECT, ([], _NO_ROWS))
         offsets = self._offsets_of(objects, rows)
         keys = list(chain.from_iterable(objects))
         if not _all_strings(keys):
@@ -196,14 +233,12 @@ class EncodedColumn(ObjectColumn):
     """A column of strings that are in a buffer already, and are decoded only if need be."""
 
     def __init__(self, strings: Strings) -> None:
-        self._buffer, self._length = strings, len(strings)
+        self._buffer, self._length, self._at = strings, len(strings), _ALL
         self._counts = {STRING: len(strings)} if len(strings) else {}
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("_values", "_at", "_groups"):
-            raise AttributeError(name)
-        super().__init__(self._buffer.to_list())
-        return getattr(self, name)
+    @functools.cached_property
+    def _values(self) -> list[Any]:  # type: ignore[override]
+        return self._buffer.to_list()
 
     def _strings(self) -> Strings:
         return self._buffer
@@ -234,16 +269,22 @@ def _all_strings(keys: Iterable[Any]) -> bool:
     return set(map(type, keys)) <= {str}
 
 
-def _group_by_kind(
-    values: list[Any], types: set[type], rows: np.ndarray | slice
-) -> dict[str, tuple[list[Any], np.ndarray | slice]]:
+def _group_by_kind(values: list[Any], rows: np.ndarray | slice) -> _Groups:
+    types = set(map(type, values))
+    if types == {type(None)}:
+        return {}
+    if types == _NUMBER_TYPES and _all_finite(values):
+        return {NUMBER: (values, rows)}
     if not types <= KIND_OF_TYPE.keys():
         values = list(map(as_json, values))
+        types = set(map(type, values))
+    elif float in types:
+        values = [None if type(v) is float and not math.isfinite(v) else v for v in values]
         types = set(map(type, values))
     tags = np.frombuffer(
         bytes(map(_TAG_OF_TYPE.get, map(type, values), repeat(_TAGS[FOREIGN]))), np.uint8
     )
-    groups: dict[str, tuple[list[Any], np.ndarray | slice]] = {}
+    groups: _Groups = {}
     for kind in sorted({KIND_OF_TYPE.get(cls, FOREIGN) for cls in types} - {NULL}):
         chosen = tags == _TAGS[kind]
         group = list(compress(values, chosen.tobytes()))

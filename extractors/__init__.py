@@ -12,6 +12,7 @@ from jsonmill.extractors.nothing import ExtractNothing
 from jsonmill.extractors.scalar import ExtractScalar
 from jsonmill.extractors.sentence import ExtractSentence
 from jsonmill.extractors.string import ExtractString
+from jsonmill.extractors.tokens import ExtractTokens
 from jsonmill.extractors.union import ExtractUnion
 from jsonmill.extractors.vector import ExtractVector
 
@@ -27,6 +28,7 @@ __all__ = [
     "ExtractScalar",
     "ExtractSentence",
     "ExtractString",
+    "ExtractTokens",
     "ExtractUnion",
     "ExtractVector",
     "Extractor",

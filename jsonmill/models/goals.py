@@ -6,6 +6,9 @@ import numpy as np
 
 from jsonmill.models.targets import Classes, Numbers
 
+# The same document rounds differently in another batch, which must not count as a change.
+_ROUNDING = 1e-6
+
 
 class SameClass:
     """The predicted class, with a probability within `tolerance` of the whole document's.
@@ -18,7 +21,7 @@ class SameClass:
 
     def __init__(self, target: Classes, outputs: np.ndarray, tolerance: float | None) -> None:
         self._labels, self._code = target.labels, int(outputs[0].argmax())
-        self._tolerance = 0.05 if tolerance is None else tolerance
+        self._tolerance = 0.05 if tolerance is None else max(tolerance, _ROUNDING)
         self._confidence = self._probability(outputs)[0]
         # A batch rounds differently from one document, so the class must not win by a hair.
         self._least_lead = min(1e-3, self._lead(outputs)[0] / 2)
@@ -55,7 +58,7 @@ class SameNumber:
 
     def __init__(self, target: Numbers, outputs: np.ndarray, tolerance: float | None) -> None:
         self._target, self._value, self.unit = target, outputs[0, 0], target.spread
-        self._tolerance = 0.1 if tolerance is None else tolerance
+        self._tolerance = 0.1 if tolerance is None else max(tolerance, _ROUNDING)
 
     def value(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0]

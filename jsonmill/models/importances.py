@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 import torch
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from jsonmill.models.examples import Examples, check_count, is_extracted
 from jsonmill.models.parts import ArrayModel, BagModel, Part

@@ -48,6 +48,13 @@ def typical(work: Callable[..., object], inputs: Sequence[object], rounds: int =
     return statistics.median(seconds(each) for _ in range(rounds)) / len(inputs)
 
 
+def status_megabytes(name: str) -> float:
+    """This process's resident size ("VmRSS") or its peak ("VmHWM"), as Linux reports them."""
+    # Unlike ru_maxrss, the peak does not start from that of the parent process.
+    kibibytes = Path("/proc/self/status").read_text().partition(f"{name}:")[2].split()[0]
+    return int(kibibytes) * 1024 / 1e6
+
+
 def duration(elapsed: float) -> str:
     """Seconds in the unit that suits them, to three figures."""
     scale, unit = (1, "s") if elapsed >= 1 else (1e3, "ms") if elapsed >= 1e-3 else (1e6, "µs")

@@ -19,6 +19,7 @@ from pathlib import Path
 import orjson
 
 import jsonmill as jm
+from benchmarks.common import status_megabytes
 
 
 def document(number: int) -> dict[str, object]:
@@ -51,9 +52,7 @@ def measure(path: Path) -> tuple[int, int, float, float, float]:
     schema = jm.infer_schema(docs)
     paths = len(schema.paths())
     clock, processor = time.perf_counter() - clock, time.process_time() - processor
-    # Unlike ru_maxrss, this does not start from the peak of the parent process.
-    kibibytes = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    return schema.count, paths, clock, processor, int(kibibytes) * 1024 / 1e6
+    return schema.count, paths, clock, processor, status_megabytes("VmHWM")
 
 
 def main() -> None:

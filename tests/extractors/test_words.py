@@ -76,3 +76,52 @@ def test_kernels_with_no_folder_to_cache_in(tmp_path):
     code = "import jsonmill as jm; print(jm.__file__, jm.text.Vocabulary(['a']).encode(['a']))"
     output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env, text=True)
     assert output.split() == [str(package / "__init__.py"), "[2]"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, {"a", "b", "c", "d"}),
+        ({"min_count": 2}, {"b", "c", "d"}),
+        ({"min_count": 3}, {"c", "d"}),
+        ({"max_size": 1}, {"d"}),
+        ({"min_count": 3, "max_size": 3}, {"c", "d"}),
+        ({"min_count": 2, "max_size": 2}, {"c", "d"}),
+        ({"max_size": 0}, set()),
+    ],
+)
+def test_fit_keeps_the_frequent_words(options, words):
+    fitted = jm.ExtractWords(**options).fit(["a b c d", "b c d", None, "d c d"])
+    assert set(fitted.vocabulary) == words
+    ids = fitted("a b c d").to_padded()[0][0].tolist()
+    assert [code != Vocabulary.UNKNOWN for code in ids] == [word in words for word in "abcd"]
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_vectors_reach_the_model_and_are_trained_unless_frozen(freeze):
+    words = jm.ExtractWords(["up", "new", "it"], vectors=VECTORS, freeze=freeze)
+    extractor = jm.ExtractDict({"text": words})
+    torch.manual_seed(0)
+    model = jm.build_model(extractor, dim=8, outputs=1)
+    start = torch.eye(4)[[0, 1, 3, 0, 2]]  # "new" starts as the unknown word
+    table = model["text"].item.vectors
+    assert torch.equal(table, start)
+
+    outputs = model(extractor.batch([{"text": "up"}, {"text": "it"}]))
+    assert not torch.allclose(outputs[0], outputs[1])
+    outputs.sum().backward()
+    torch.optim.SGD(model.parameters(), lr=0.1).step()
+    changed = (table != start).any(dim=1).tolist()
+    assert changed == [False, False, not freeze, False, not freeze]
+    assert np.array_equal(words.vectors, start.numpy())
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_vectors_survive_an_estimator_and_saving(freeze, tmp_path):
+    docs, y = [{"text": "it"}, {"text": "up"}] * 4, [0, 1] * 4
+    overrides = {"text": jm.ExtractWords(vectors=VECTORS, freeze=freeze)}
+    clf = jm.JsonClassifier(overrides=overrides, dim=16, epochs=60, random_state=0).fit(docs, y)
+    jm.save(clf, tmp_path / "clf.jm")
+    loaded = jm.load(tmp_path / "clf.jm")
+    assert loaded.predict(docs).tolist() == y
+    assert torch.equal(loaded.model_["text"].item.vectors, torch.eye(4)) == freeze

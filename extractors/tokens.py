@@ -37,7 +37,7 @@ class ExtractTokens(Extractor):
 
     vocabulary: Vocabulary | None = None
     min_count: int = attrs.field(default=2, validator=attrs.validators.ge(1))
-    max_size: int = attrs.field(default=20_000, validator=attrs.validators.ge(0))
+    max_size: int = attrs.field(default=10_000, validator=attrs.validators.ge(0))
     trigrams: bool = True
 
     expects = (STRING,)

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score
 
-from jsonmill.models.examples import Examples
-from jsonmill.models.targets import Classes, as_numbers
+from jsonmill.models.estimators.examples import Examples
+from jsonmill.models.estimators.targets import Classes, as_numbers
 from jsonmill.schema import infer_schema
 from jsonmill.tree.errors import PathError
 from jsonmill.tree.paths import parse_path

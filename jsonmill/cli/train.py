@@ -73,7 +73,7 @@ def train(
         _check_output(output, docs)
 
     from jsonmill.models import JsonClassifier, JsonRegressor
-    from jsonmill.models.examples import Examples
+    from jsonmill.models.estimators.examples import Examples
 
     examples = Examples.of(docs, label)
     classify, reason = _choose_task(examples.labels, task)
@@ -93,7 +93,7 @@ def train(
 
 def _choose_task(labels: list[Any], task: str | None) -> tuple[bool, str]:
     """Whether to classify, and why."""
-    from jsonmill.models.targets import Classes, Numbers
+    from jsonmill.models.estimators.targets import Classes, Numbers
 
     if task == "regress":
         Numbers.of(labels)

@@ -22,16 +22,17 @@ from jsonmill.models.pooling import (
 from jsonmill.nodes.tensors import register_pytrees
 
 if TYPE_CHECKING:
-    from jsonmill.models.estimators import JsonClassifier, JsonRegressor
-    from jsonmill.models.explain import Explanation
-    from jsonmill.models.importances import PathImportances
+    from jsonmill.models.estimators.classifier import JsonClassifier
+    from jsonmill.models.estimators.regressor import JsonRegressor
+    from jsonmill.models.explanations.explain import Explanation
+    from jsonmill.models.explanations.importances import PathImportances
 
 # scikit-learn takes a second to load, and a plain training loop has no use for it.
 _LAZY_NAMES = {
-    "Explanation": "explain",
-    "JsonClassifier": "estimators",
-    "JsonRegressor": "estimators",
-    "PathImportances": "importances",
+    "Explanation": "explanations.explain",
+    "JsonClassifier": "estimators.classifier",
+    "JsonRegressor": "estimators.regressor",
+    "PathImportances": "explanations.importances",
 }
 
 __all__ = [

@@ -58,12 +58,13 @@ def build_model(
     linear : bool
         Average the outputs with those of a linear model on all leaves.
     members : int
-        Split `dim` among so many independent networks, whose outputs are averaged. They are
-        computed together, for the price of one. Layers and poolings get a member's width.
+        Split `dim` among so many networks, which are computed together and averaged. Layers and
+        poolings get a member's width, and are all that the members have in common.
     standardised : bool
         Give each bag a fixed scaling of its pooled vector, which `Model.standardise` sets.
     dropout : float
-        The share of the document's vector that training drops before the outputs.
+        The share of the leaves' features that training drops. Equal subtrees that are computed
+        once lose the same ones.
     layer : function of `dim`
         Makes a module from (rows, dim) to (rows, dim).
     pooling : function of `dim`, or a list of them to put side by side
@@ -78,8 +79,8 @@ def build_model(
     """
     if not isinstance(extractor, Extractor | Node):
         raise TypeError(f"expected an extractor, not {brief(extractor)}")
-    if dim < 1 or not 0 <= dropout < 1 or (outputs is None and (linear or dropout)):
-        raise ValueError("dim is positive, dropout is below 1, and dropout and linear need outputs")
+    if dim < 1 or not 0 <= dropout < 1 or (linear and outputs is None):
+        raise ValueError("dim is positive, dropout is below 1, and linear needs outputs")
     if members < 1 or dim % members:
         raise ValueError(f"dim={dim} cannot be split among {members} members")
     if isinstance(extractor, Node):

@@ -5,20 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import attrs
-from torch import nn
 
-from jsonmill.models import pooling
-from jsonmill.models.parts import ArrayModel, BagModel, Part, ProductModel
+from jsonmill.models.parts import ROWWISE, ArrayModel, BagModel, Part, ProductModel
 from jsonmill.nodes import ArrayNode, BagNode, Node, ProductNode
 from jsonmill.tree.errors import StructureError
 from jsonmill.tree.paths import Path, format_path
 from jsonmill.tree.walk import extend
-
-# Modules whose result for a row depends on that row alone, and is not random.
-_ROWWISE = {
-    *(nn.Sequential, nn.Identity, nn.Linear, nn.LayerNorm, nn.RMSNorm, nn.ReLU, nn.LeakyReLU),
-    *(nn.GELU, nn.SiLU, nn.ELU, nn.Mish, nn.Tanh, nn.Sigmoid, nn.Softplus),
-}
 
 
 @attrs.define(eq=False)
@@ -51,11 +43,8 @@ class Level:
         return _is_rowwise(self.part.layer)
 
     def pools_by_bag(self) -> bool:
-        """Whether the pooling is one of ours, which know of shared rows and keep bags apart."""
-        if self.bag is None or type(self.bag.pooling) is pooling.MeanMaxCountPooling:
-            return True
-        modules = self.bag.pooling.modules()
-        return all(type(m) in _ROWWISE or type(m).__module__ == pooling.__name__ for m in modules)
+        """Whether its pooling, if it has one, can take shared rows."""
+        return self.bag is None or self.bag.pools_shared_rows()
 
     def is_rowwise(self) -> bool:
         """Whether both its layer and its pooling allow rows to be shared."""
@@ -77,7 +66,7 @@ class Level:
 
 
 def _is_rowwise(module: Any) -> bool:
-    return type(module) in _ROWWISE and all(map(_is_rowwise, module._modules.values()))
+    return type(module) in ROWWISE and all(map(_is_rowwise, module._modules.values()))
 
 
 def levels_of(root: Part) -> list[Level]:

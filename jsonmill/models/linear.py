@@ -11,13 +11,12 @@ from jsonmill.models.sparse import SparseRows
 from jsonmill.tree.jit import kernel
 
 _COUNTED = -1
-_POWER, _SIZE = 1, 0.3
-import os
-_DENSE = float(os.environ.get("X_DENSE", 0.1))
+# The weights of numbers and of the sizes of bags, beside token counts of length 1.
+_NUMBERS, _SIZES = 0.15, 0.3
 
 
 class Flattener:
-    """Gives the roots of a document's feature counts, scaled to length 1, and its mean numbers."""
+    """Gives the roots of a document's counts at length 1, its mean numbers and its log sizes."""
 
     def __init__(self, levels: Sequence[Level], features: int) -> None:
         # For a number, the feature that counts its occurrences.
@@ -27,9 +26,8 @@ class Flattener:
             if isinstance(encoder := leaf.encoder, DenseEncoder):
                 last = encoder.first + encoder.size - 1
                 self.counters[encoder.first : last] = last
-                self.scales[encoder.first : last] = _DENSE
-                self.scales[last] = _POWER
-        self.scales[: len(levels)] = _SIZE
+                self.scales[encoder.first : last] = _NUMBERS
+        self.scales[: len(levels)] = _SIZES
         self.scales[0] = 1
 
     def __call__(self, packed: Packed) -> SparseRows:
@@ -72,7 +70,9 @@ def _flatten(
             firsts[level], parent = count, parents[level]
             for above in reached[firsts[parent] : firsts[parent + 1]]:
                 bag = bounds[1, level] + above - bounds[0, parent]
-                for at in range(bounds[2, level] + offsets[bag], bounds[2, level] + offsets[bag + 1]):
+                for at in range(
+                    bounds[2, level] + offsets[bag], bounds[2, level] + offsets[bag + 1]
+                ):
                     row, weight = bounds[0, level] + members[at], times[above] * weights[at]
                     if weight > 0:
                         if times[row] == 0:
@@ -88,7 +88,9 @@ def _flatten(
                 if not is_used[feature]:
                     is_used[feature], new_features[end] = True, feature
                     end += 1
-                sums[feature] += times[row] * (1 if counters[feature] == _COUNTED else values[entry])
+                sums[feature] += times[row] * (
+                    1 if counters[feature] == _COUNTED else values[entry]
+                )
             times[row] = 0
         total = 0.0
         for feature in new_features[first:end]:
@@ -100,7 +102,7 @@ def _flatten(
             elif counters[feature] == _COUNTED:
                 new_values[entry] = np.sqrt(sums[feature] / total)
             else:
-                new_values[entry] = scales[feature] * sums[feature] / sums[counters[feature]] ** scales[counters[feature]]
+                new_values[entry] = scales[feature] * sums[feature] / sums[counters[feature]]
         for feature in new_features[first:end]:
             sums[feature], is_used[feature] = 0, False
         new_starts[document + 1] = end

@@ -1,19 +1,20 @@
 """The whole model: one embedding table, the tree of parts, and optional outputs."""
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from jsonmill.models.bags import Bags
+from jsonmill.models.head import Head
 from jsonmill.models.levels import Level, layout_of, levels_of
 from jsonmill.models.linear import Flattener
 from jsonmill.models.live import live_linear, remainder
 from jsonmill.models.packed import Packed
 from jsonmill.models.packing import pack
-from jsonmill.models.parts import Head, Part
+from jsonmill.models.parts import Part
 from jsonmill.models.recipes import Recipe, check_unchanged, outline
 from jsonmill.models.sparse import SparseRows, embed
 from jsonmill.nodes import Node
@@ -22,8 +23,7 @@ from jsonmill.tree.paths import Step
 from jsonmill.tree.registry import register
 from jsonmill.tree.walk import Tree, subtree
 
-import os
-_EMBEDDING_SCALE = float(os.environ.get("X_EMB", 0.1))
+_EMBEDDING_SCALE = 0.1
 
 
 @register
@@ -36,9 +36,9 @@ class Model(nn.Module, Tree):
         The tree of parts. ``model[path]`` is the part at a path.
     embedding : Parameter of shape (features, dim)
         One table for all leaves.
-    head : Linear or None
+    head : Head or None
         From the document's vector to the outputs.
-    linear : Parameter of shape (features, outputs), or None
+    linear : Parameter of shape (features, members × outputs), or None
         The linear path from all leaves to the outputs.
     share_subtrees : bool
         Whether equal instances are computed once. That is exact, and is skipped by itself for
@@ -53,8 +53,11 @@ class Model(nn.Module, Tree):
         self._levels = levels_of(root)
         learned, features = _number_features(self._levels)
         self.embedding = nn.Parameter(torch.randn(learned, self.dim) * _EMBEDDING_SCALE)
-        self.head = None if outputs is None else Head(self.dim, outputs, self.members)
-        self.linear = nn.Parameter(torch.zeros(features, outputs)) if recipe["linear"] else None
+        paths = 2 if recipe["linear"] else 1
+        self.head = None if outputs is None else Head(self.dim, outputs, self.members, paths)
+        self.linear = None
+        if recipe["linear"]:
+            self.linear = nn.Parameter(torch.zeros(features, self.members * outputs))
         self._flatten = Flattener(self._levels, features) if recipe["linear"] else None
         self._layout, self._built = layout_of(self._levels), outline(self)
 
@@ -78,28 +81,20 @@ class Model(nn.Module, Tree):
     def forward(self, x: Node | Packed, separate: bool = False) -> Tensor:
         """A vector for each observation: (len(x), dim), or (len(x), outputs) if it has outputs.
 
-        With a linear path, the outputs are the mean of the deep and the linear ones. `separate`
-        stacks those instead, so that each can be given its own loss.
+        The outputs are the mean over the members, and over the deep and the linear path. With
+        `separate` they are (paths, members, len(x), outputs), so that each can have its own loss.
         """
         packed = self._packed(x)
-        result = self.embed(packed)
-        if self.head is not None:
-            result = self.head(self._drop(result))
+        vectors = self._embed(packed)
+        if self.head is None:
+            return vectors[None, None] if separate else vectors
         if self._flatten is None or self.linear is None:
-            return self._each(result) if separate else self._mean(result)
-        if packed.live_weights or packed.live_leaves:
+            linear = None
+        elif packed.live_weights or packed.live_leaves:
             linear = live_linear(packed, self._flatten, self.linear)
         else:
             linear = embed(self._flatten(packed), self.linear)
-        if separate:
-            return torch.cat([self._each(result), linear[None]])
-        return (self._mean(result) + linear) / 2
-
-    def _each(self, result: Tensor) -> Tensor:
-        return result if result.ndim == 3 else result[None]
-
-    def _mean(self, result: Tensor) -> Tensor:
-        return result.mean(0) if result.ndim == 3 else result
+        return self.head(vectors, linear, separate)
 
     @torch.no_grad()
     def standardise(self, x: Node | Packed) -> None:
@@ -119,9 +114,9 @@ class Model(nn.Module, Tree):
         return self._embed(self._packed(x))
 
     def _embed(self, packed: Packed, standardise: bool = False) -> Tensor:
-        levels, members = self._levels, self.members
+        levels = self._levels
         rows, bags, instances = packed.bounds.tolist()
-        sizes = [end - start for start, end in zip(rows, rows[1:])]
+        sizes = [end - start for start, end in pairwise(rows)]
         embedded = embed(self._drop_features(packed.rows), self.embedding)
         # These parts may be changed in place, as by ReLU(inplace=True), since the whole is not.
         sums = list(embedded.unsafe_split_with_sizes(sizes))
@@ -143,27 +138,18 @@ class Model(nn.Module, Tree):
             if (bag := level.bag) is None:
                 sums[level.parent] = sums[level.parent] + grouped.instances(vectors)
             else:
-                if members > 1:
-                    vectors, grouped = vectors.view(-1, self.dim // members), grouped.repeated(members)
-                    if not level.pools_by_bag():  # It expects a row for each instance, in order.
-                        vectors, grouped = grouped.instances(vectors), Bags(grouped.offsets, grouped.weights)
-                pooled = bag.pooling(vectors, grouped)
+                pooled = bag.pool(vectors, grouped)
                 if standardise:
-                    bag.standardise(pooled, filled=(grouped.total(pooled) > 0).float().mean().item())
+                    bag.standardise(pooled, grouped)
                 sums[level.parent] = bag.add_to(sums[level.parent], pooled)
         result = self._finish(0, sums[0], packed)
         return _Touch.apply(result, *unused) if unused and torch.is_grad_enabled() else result
 
-    only_tokens = False
-    feature_dropout = 0.0
-
     def _drop_features(self, rows: SparseRows) -> SparseRows:
-        if not self.training or not self.feature_dropout:
+        if not self.training or not self.dropout:
             return rows
-        kept = torch.rand(len(rows.values)).numpy() >= self.feature_dropout
-        new = rows.values * kept / (1 - self.feature_dropout)
-        if self.only_tokens: new = np.where(self._flatten.counters[rows.features] < 0, new, rows.values)
-        return rows._replace(values=new)
+        kept = torch.rand(len(rows.values), dtype=torch.float32, device="cpu").ge_(self.dropout)
+        return rows._replace(values=rows.values * kept.div_(1 - self.dropout).numpy())
 
     def _finish(self, number: int, sums: Tensor, packed: Packed) -> Tensor:
         """Add to a level what the embedding table does not hold, and apply its layer."""
@@ -179,13 +165,6 @@ class Model(nn.Module, Tree):
         if self.members == 1:
             return layer(sums)
         return layer(sums.view(-1, self.dim // self.members)).reshape(sums.shape)
-
-    def _drop(self, vectors: Tensor, p: float | None = None) -> Tensor:
-        p = self.dropout if p is None else p
-        if not self.training or not p:
-            return vectors
-        # Torch's own dropout draws its mask three times as slowly on the CPU.
-        return vectors * torch.rand_like(vectors).ge_(p).div_(1 - p)
 
     # The tree.
 
@@ -259,7 +238,7 @@ def _own_parameters(level: Level, with_bag: bool) -> Iterator[Tensor]:
 
 
 class _Touch(torch.autograd.Function):
-    """Gives zero gradients to parameters that a batch did not reach, as distributed training needs."""
+    """Gives zero gradients to the parameters that a batch did not reach, which DDP waits for."""
 
     @staticmethod
     def forward(ctx: Any, result: Tensor, *unused: Tensor) -> Tensor:

@@ -6,10 +6,18 @@ from typing import Any
 import torch
 from torch import nn
 
+from jsonmill.models import pooling
+from jsonmill.models.bags import Bags
 from jsonmill.models.encoders import Encoder
 from jsonmill.tree.errors import StructureError
 from jsonmill.tree.paths import ITEMS, Step
 from jsonmill.tree.walk import Tree
+
+#: Modules whose result for a row depends on that row alone, and is not random.
+ROWWISE = {
+    *(nn.Sequential, nn.Identity, nn.Linear, nn.LayerNorm, nn.RMSNorm, nn.ReLU, nn.LeakyReLU),
+    *(nn.GELU, nn.SiLU, nn.ELU, nn.Mish, nn.Tanh, nn.Sigmoid, nn.Softplus),
+}
 
 
 class Part(nn.Module, Tree):
@@ -103,38 +111,42 @@ class BagModel(Part):
     scale: torch.Tensor | None
     shift: torch.Tensor
 
-    def add_to(self, sums: torch.Tensor, pooled: torch.Tensor) -> torch.Tensor:
-        """Add the bags' vectors to those of the observations that hold them."""
-        weights, members = self.projection, self.projection.shape[:-2]
-        pooled = pooled.view(*members, len(sums), -1) if members else pooled
-        if K.get("bn"):
-            pooled = (
-                nn.functional.batch_norm(
-                    pooled.transpose(0, 1).flatten(1),
-                    self.shift.view(-1),
-                    self.scale.view(-1),
-                    training=self.training and len(sums) > 1,
-                    eps=K.get("veps", 1e-3),
-                )
-                .view(len(sums), members[0], -1)
-                .transpose(0, 1)
-            )
-        elif (scale := self._buffers["scale"]) is not None:
-            pooled = torch.addcmul(self.shift, pooled, scale)
-        if not members:
-            return torch.addmm(sums, pooled, weights)
-        return sums + torch.bmm(pooled, weights).transpose(0, 1).flatten(1)
+    def pool(self, vectors: torch.Tensor, bags: Bags) -> torch.Tensor:
+        """A row for each bag; with several members, (members, bags, width)."""
+        if self.projection.ndim == 2:
+            return self.pooling(vectors, bags)
+        members, _, width = self.projection.shape
+        vectors, each = vectors.view(-1, width), bags.repeated(members)
+        if not self.pools_shared_rows():
+            vectors, each = each.instances(vectors), Bags(each.offsets, each.weights)
+        pooled = self.pooling(vectors, each)
+        return pooled.view(members, len(bags), pooled.shape[1])
 
-    def standardise(self, pooled: torch.Tensor, filled: float) -> None:
-        """Bring each column of these pooled vectors to a mean of 0 and a spread of about 1."""
+    def pools_shared_rows(self) -> bool:
+        """Whether the pooling is one of ours, which know of shared rows and keep bags apart."""
+        return type(self.pooling) is pooling.MeanMaxCountPooling or all(
+            type(module) in ROWWISE or type(module).__module__ == pooling.__name__
+            for module in self.pooling.modules()
+        )
+
+    def add_to(self, sums: torch.Tensor, pooled: torch.Tensor) -> torch.Tensor:
+        """Add the pooled bags to the vectors of the observations that hold them."""
+        if (scale := self._buffers["scale"]) is not None:
+            pooled = torch.addcmul(self.shift, pooled, scale)
+        if pooled.ndim == 2:
+            return torch.addmm(sums, pooled, self.projection)
+        return sums + torch.bmm(pooled, self.projection).transpose(0, 1).flatten(1)
+
+    def standardise(self, pooled: torch.Tensor, bags: Bags) -> None:
+        """Bring each column of these pooled bags to a mean of 0 and a spread of about 1."""
         assert self.scale is not None
-        if K.get("bn"):
-            return
-        pooled = pooled.view(*self.projection.shape[:-2], -1, pooled.shape[1])
         variance, mean = torch.var_mean(pooled, dim=-2, correction=0, keepdim=True)
         # A column that barely varies, or a bag that is seldom filled, must not be blown up.
-        self.scale.copy_((variance + K.get("veps", 1e-3) + (1 - filled) / 4).rsqrt())
-        self.scale[..., -1] *= K.get("cw", 1)
+        empty = (bags.total(pooled) == 0).to(pooled.dtype).mean()
+        self.scale.copy_((variance + 1e-3 + empty / 4).rsqrt())
+        if isinstance(self.pooling, pooling.MeanMaxCountPooling):
+            # The count would be lost among so many other columns.
+            self.scale[..., -1] *= 4
         self.shift.copy_(-mean * self.scale)
 
     @property
@@ -153,26 +165,7 @@ class ProductModel(Part):
     """An object: the sum of its children's vectors, which is one linear map of them all."""
 
 
-class Head(nn.Module):
-    """The linear map from a document's vector to the outputs, for each member apart."""
-
-    def __init__(self, dim: int, outputs: int, members: int) -> None:
-        super().__init__()
-        self.weight = projection(dim // members, outputs, members)
-        self.bias = nn.Parameter(torch.zeros(*self.weight.shape[:-2], 1, outputs))
-
-    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
-        """From (rows, dim) to (rows, outputs), or with several members (members, rows, outputs)."""
-        if self.weight.ndim == 2:
-            return torch.addmm(self.bias, vectors, self.weight)
-        apart = vectors.view(len(vectors), *self.weight.shape[:2]).transpose(0, 1)
-        return torch.baddbmm(self.bias, apart, self.weight)
-
-
 def projection(inputs: int, outputs: int, members: int = 1) -> nn.Parameter:
     """The weights of a linear map, to multiply by from the right; one for each member."""
     bound, shape = inputs**-0.5, (members,) * (members > 1) + (inputs, outputs)
     return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
-
-
-K = {}

@@ -6,11 +6,15 @@ from typing import Any
 _LONGEST_LABEL = 44
 
 
-def plot_history(history: Mapping[str, Sequence[float]], ax: Any = None) -> Any:
-    """Draw the training loss against the epoch, and return the axes."""
+def plot_history(history: Mapping[str, Sequence[Any]], ax: Any = None) -> Any:
+    """Draw the training and the held-out loss against the epoch, and return the axes."""
     ax = _axes(ax, height=3.2)
-    ax.plot(history["epoch"], history["loss"], marker=".")
-    ax.set(xlabel="epoch", ylabel="training loss")
+    ax.plot(history["epoch"], history["loss"], marker=".", label="training")
+    points = [point for point in zip(history["epoch"], history["held_out"]) if point[1] is not None]
+    if points:
+        ax.plot(*zip(*points), marker="o", label="held out")
+        ax.legend(frameon=False)
+    ax.set(xlabel="epoch", ylabel="loss")
     ax.set_xlim(left=0)
     ax.set_ylim(bottom=0)
     return ax

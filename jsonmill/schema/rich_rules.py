@@ -3,43 +3,66 @@
 The trees that they suggest have vocabularies, so they need `Extractor.fit`.
 """
 
-import os
 import numpy as np
 
-from jsonmill.extractors import ExtractBins, ExtractMultiple, Extractor
-from jsonmill.extractors.tokens import ExtractTokens
+from jsonmill.extractors import ExtractBins, ExtractMultiple, Extractor, ExtractTokens
+from jsonmill.extractors.first_number import ExtractFirstNumber, first_number
 from jsonmill.schema import rules
 from jsonmill.schema.schema import Schema
+from jsonmill.schema.sketches import Quantiles
 from jsonmill.schema.suggest import Suggester
 
-K = {"bins": 8, "cat": 1, "tri": 1, "minc": 2, "idbins": 0}
+_BINS = 8
 
 
 def binned_number(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Numbers, with their place among the quantiles as one more view."""
-    numbers = rules.spelled_numbers(schema)
-    if numbers is None:
+    plain = rules.small_integer(schema, suggest) or rules.number(schema, suggest)
+    if plain is None or (numbers := rules.spelled_numbers(schema)) is None:
         return None
-    plain = (K["cat"] and rules.small_integer(schema, suggest)) or rules.number(schema, suggest)
-    edges = np.unique(numbers.values.at(np.linspace(0, 1, K["bins"] + 1)))
-    is_id = schema.distinct == schema.filled and not (numbers.values.points % 1).any()
-    if plain is None or len(edges) < 3 or (is_id and not K["idbins"]):
+    # Bins would help a model to memorise running ids.
+    never_repeats = schema.distinct >= 0.9 * schema.filled and not (numbers.values.points % 1).any()
+    if never_repeats or (edges := _edges(numbers.values)) is None:
         return plain
     views = plain.views if isinstance(plain, ExtractMultiple) else {"number": plain.because("")}
     bins = ExtractBins(edges, numbers.placeholders)
     return ExtractMultiple({**views, "bins": bins}).because(f"{plain.reason}, and in quantile bins")
 
 
-def tokens(schema: Schema, suggest: Suggester) -> Extractor | None:
-    """Strings, unless they are a few single words."""
-    if (few := rules.category(schema, suggest)) and all(t.isalnum() for t, _ in schema.top(None)):
+def measure(schema: Schema, suggest: Suggester) -> Extractor | None:
+    """Short strings that mostly hold a number, such as "40 ft." or "v2.1", unless it is an id."""
+    known = schema.top(None)
+    found = [(first_number(text), count) for text, count in known if len(text) <= 40]
+    numbers = [(number, count) for number, count in found if number is not None]
+    if len(numbers) < max(5, len(known) / 2):
+        return None
+    points, weights = map(np.array, zip(*numbers))
+    edges = _edges(Quantiles().adding(points, weights))
+    if edges is None or len(np.unique(points)) > weights.sum() / 2:
+        return None
+    spelling = tokens(schema, suggest)
+    views = {"spelling": spelling.because(""), "number": ExtractFirstNumber(ExtractBins(edges))}
+    return ExtractMultiple(views).because(f"{spelling.reason}, and by the number in them")
+
+
+def tokens(schema: Schema, suggest: Suggester) -> Extractor:
+    """Any other strings. A few single words stay categories."""
+    few = rules.category(schema, suggest)
+    if few is not None and all(text.isalnum() for text, _ in schema.top(None)):
         return few
     if rules.prose(schema, suggest):
-        return ExtractTokens(trigrams=False, min_count=K["minc"]).because("prose, read by its words")
-    return ExtractTokens(trigrams=bool(K["tri"]), min_count=K["minc"]).because("strings, read whole, by their words and by their trigrams")
+        return ExtractTokens(trigrams=False).because("prose, read by its words")
+    return ExtractTokens().because("strings, read whole, by their words and by their trigrams")
 
 
+#: `RULES`, with more views of numbers, and with vocabularies for strings.
 RICH_RULES: tuple[rules.Rule, ...] = (
     *(rules.empty, rules.vector, rules.bag, rules.record, binned_number, rules.union),
-    *(rules.boolean, rules.date, rules.identifier, tokens),
+    *(rules.boolean, rules.date, rules.identifier, measure, tokens),
 )
+
+
+def _edges(values: Quantiles) -> np.ndarray | None:
+    """The edges of bins of equal weight, if there are at least two bins."""
+    edges = np.unique(values.at(np.linspace(0, 1, _BINS + 1)))
+    return edges if len(edges) >= 3 else None

@@ -11,7 +11,7 @@ from jsonmill.models.levels import levels_of
 def reference(model, x):
     biases = {level.part: row for row, level in enumerate(levels_of(model.root))}
     deep = _vectors(model, biases, model.root, x)
-    deep = deep if model.head is None else model.head(deep)
+    deep = deep if model.head is None else deep @ model.head.weight + model.head.bias
     return deep if model.linear is None else (deep + _linear(model, biases, x)) / 2
 
 

@@ -81,7 +81,7 @@ def test_dropout_draws_a_mask_for_each_of_several_equal_instances():
         assert len(model(form).unique(dim=0)) == 600
 
 
-def test_dropout_before_the_outputs_acts_in_training_only():
+def test_dropout_acts_in_training_only():
     model = built(outputs=2, dropout=0.5)
     assert torch.equal(model(X), model(X))
     assert not torch.equal(model.train()(X), model(X))
@@ -237,4 +237,4 @@ def test_members_are_independent_and_keep_the_laws(copied, pooling):
     before = model(X, separate=True)
     assert torch.equal(copied(model)(X, separate=True), before)
     model.embedding.data[:, 0] += 1
-    assert (model(X, separate=True) != before).flatten(1).any(1).tolist() == [True, False, False]
+    assert (model(X, separate=True) != before)[0].flatten(1).any(1).tolist() == [True, False, False]

@@ -79,7 +79,7 @@ def test_the_linear_path_counts_shared_items_in_each_document():
     extractor = jm.ExtractArray(jm.ExtractString())
     model, x = built(extractor, **LINEAR), extractor.batch([["the quick brown fox"]] * 50)
     assert_alike(model(model.pack(x)), reference(model, x))
-    assert_alike(model(x, separate=True).mean(0), model(x))
+    assert_alike(model(x, separate=True).mean((0, 1)), model(x))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from html import escape
 from itertools import islice
 from typing import Any, NamedTuple
 
-from jsonmill.models.pieces import Location, format_location
+from jsonmill.models.explanations.pieces import Location, format_location
 from jsonmill.tree.errors import brief
 from jsonmill.tree.paths import printable
 

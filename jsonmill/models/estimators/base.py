@@ -1,6 +1,7 @@
-"""scikit-learn estimators that take raw documents."""
+"""What the scikit-learn estimators share: fitting, streaming predictions and saving."""
 
 import contextlib
+import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -8,33 +9,26 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 
 from jsonmill.extractors import Extractor, running
 from jsonmill.extractors.mismatches import Report
 from jsonmill.models.builder import build_model
-from jsonmill.models.examples import Examples, check_count, is_extracted
-from jsonmill.models.leaks import warn_of_leaks
+from jsonmill.models.estimators.examples import Examples, check_count, is_extracted
+from jsonmill.models.estimators.features import extracted
+from jsonmill.models.estimators.leaks import warn_of_leaks
+from jsonmill.models.estimators.training import Budget, Regime, Trainer
 from jsonmill.models.model import Model
-from jsonmill.models.targets import Classes, Numbers, as_numbers
-from jsonmill.models.training import Budget, train
-from jsonmill.nodes import Node, ProductNode, extractempty
-from jsonmill.schema import infer_schema, suggest_extractor
-from jsonmill.schema.rich_rules import RICH_RULES
+from jsonmill.nodes import Node, extractempty
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.source import each_column
-from jsonmill.storage.labels import check_unread
-from jsonmill.tree.errors import LabelError, SchemaError, StorageError, StructureError
-from jsonmill.tree.registry import register
-from jsonmill.tree.walk import walk
+from jsonmill.tree.errors import StorageError, StructureError
 
 _CHUNK = 1024
 _LEAK_SAMPLE = 5000
 _FITTED = ("model_", "history_", "label_", "n_unlabelled_", "_target")
-K = {}
 
 
 class JsonEstimator(TransformerMixin, BaseEstimator):
@@ -52,6 +46,7 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         By default both follow from the number of documents.
     learning_rate : float
     dropout : float, optional
+        The share of features that training drops: by default 0.2 for classes, and 0 for numbers.
     random_state : int, optional
     device : str
     verbose : bool, optional
@@ -62,14 +57,15 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
     extractor_ : Extractor
     model_ : Model
     history_ : dict of lists
-        The ``step``, the ``epoch`` and the training ``loss``, at some forty points.
+        The ``step``, the ``epoch``, the training ``loss`` and the ``held_out`` loss, at some thirty
+        points. The last is None where it was not measured.
     label_ : str or None
         The path of the label, if `y` was one.
     n_unlabelled_ : int
         The number of documents that were left out for want of a label.
     """
 
-    _default_dropout: float
+    _regime: Regime
     _target: Any
 
     def __init__(
@@ -78,10 +74,10 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         drop: Sequence[str] = (),
         overrides: Mapping[str, Extractor] | None = None,
         extractor: Extractor | None = None,
-        dim: int = 128,
+        dim: int = 256,
         epochs: float | None = None,
         batch_size: int | None = None,
-        learning_rate: float = 3e-3,
+        learning_rate: float = 6e-3,
         dropout: float | None = None,
         random_state: Any = None,
         device: Any = "cpu",
@@ -108,57 +104,29 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         """
         examples = Examples.of(X, y, sample_weight)
         target, targets, weights = self._prepare_targets(examples)
-        extractor, data, rows = self._extract(examples)
-        dropout = self._default_dropout if self.dropout is None else self.dropout
+        extractor, data, rows = extracted(examples, self.extractor, self.drop, self.overrides)
+        sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:_LEAK_SAMPLE])
+        budget = Budget.of(len(rows), self._regime, self.epochs, self.batch_size)
         with _own_state(self.random_state, torch.device(self.device)):
-            model = build_model(
-                extractor, self.dim, outputs=target.outputs, linear=K.get("linear", True), dropout=dropout, members=K.get("m", 4) if self.dim % 4 == 0 else 1, standardised=K.get("std", True), **K.get("build", {})
-            ).to(self.device)
-            model.only_tokens, model.feature_dropout = K.get("ot", 0), K.get("fd", 0)
-            sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:_LEAK_SAMPLE])
+            model = self._build(extractor, target.outputs, len(rows))
             warn_of_leaks(model.root, data[rows[sample]].numpy(), targets[sample])
             data = model.pack(data) if isinstance(data, Node) else data
-            if K.get('std', True): model.standardise(data[rows[sample[:1024]]])
-            budget = Budget.of(len(rows), self.epochs, self.batch_size)
-            self.history_ = train(
-                *(model, lambda chosen: data[rows[chosen]], target.loss, targets, weights),
-                *(budget, self.learning_rate, self._shows_progress()),
-            )
+            trainer = Trainer(model, lambda chosen: data[rows[chosen]], target, targets, weights)
+            trainer.run(budget, self.learning_rate, self._regime, self._shows_progress())
+        self.history_ = trainer.history
         self.extractor_, self.model_, self._target = extractor, model, target
         self.label_, self.n_unlabelled_ = examples.label, examples.unlabelled
         return self
 
-    def _extract(self, examples: Examples) -> tuple[Extractor, Any, np.ndarray]:
-        """The extractor, the extracted documents, and the rows of those to train on."""
-        data, drop = examples.data, [self.drop] if isinstance(self.drop, str) else list(self.drop or ())
-        extractor = getattr(data, "extractor", self.extractor)
-        if self.extractor not in (None, extractor):
-            raise StructureError("the data set was not written with the given extractor")
-        if is_extracted(data) and (extractor is None or drop or self.overrides):
-            raise ValueError("extracted documents need their extractor, and no drop or overrides")
-        if extractor is None:
-            schema = infer_schema(examples.documents)
-            check_count(schema.count, len(examples.rows))
-            dropped = drop if examples.label is None else [*drop, examples.label]
-            extractor = suggest_extractor(
-                schema, drop=dropped, overrides=self.overrides, rules=RICH_RULES
-            )
-        else:
-            for path, chosen in (self.overrides or {}).items():
-                extractor = extractor.replace(path, chosen)
-            extractor = extractor.drop(*drop)
-        if examples.label is not None:
-            check_unread(extractor, examples.label)
-        if is_extracted(data):
-            return extractor, data, examples.rows
-        if any(each.learner() for _, each in walk(extractor)):
-            with _mismatches_ignored():
-                extractor = extractor.fit(examples.documents)
-        if all(isinstance(node, ProductNode) for _, node in walk(extractor(extractempty))):
-            raise SchemaError(f"there is nothing to learn from: {extractor.reasons()}"[:500])
-        x = extractor.batch(examples.documents)
-        check_count(len(x), len(examples.rows))
-        return extractor, x, np.arange(len(x))
+    def _build(self, extractor: Extractor, outputs: int, documents: int) -> Model:
+        # Much data needs wider members, and many outputs make each member's linear path costly.
+        most = 8 if documents <= 20_000 and outputs <= 32 else 4
+        members = math.gcd(self.dim, most)
+        while members > 1 and self.dim < 16 * members:
+            members //= 2
+        dropout = self._regime.dropout if self.dropout is None else self.dropout
+        options = {"linear": True, "members": members, "standardised": True, "dropout": dropout}
+        return build_model(extractor, self.dim, outputs=outputs, **options).to(self.device)
 
     def _shows_progress(self) -> bool:
         if self.verbose is None:
@@ -176,7 +144,9 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         with torch.no_grad():
             if is_extracted(X):
                 if getattr(X, "extractor", self.extractor_) != self.extractor_:
-                    raise StructureError("the data set was not written with this estimator's extractor_")
+                    raise StructureError(
+                        "the data set was not written with this estimator's extractor_"
+                    )
                 results = [on_node(X[i : i + _CHUNK]) for i in range(0, len(X), _CHUNK)]
             else:
                 report = Report()
@@ -212,13 +182,13 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
 
     def explain(self, doc: Any, **options: Any) -> Any:
         """A small part of a document that gives the same prediction; see `Explanation`."""
-        from jsonmill.models.explain import explain
+        from jsonmill.models.explanations.explain import explain
 
         return explain(self, doc, **options)
 
     def path_importances(self, X: Any, y: Any = None, **options: Any) -> Any:
         """How much the predictions rely on each path; see `PathImportances`."""
-        from jsonmill.models.importances import path_importances
+        from jsonmill.models.explanations.importances import path_importances
 
         return path_importances(self, X, y, **options)
 
@@ -258,101 +228,6 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         return estimator
 
 
-@register
-class JsonClassifier(ClassifierMixin, JsonEstimator):
-    """Predicts a class, of any type, from raw documents.
-
-    It takes the parameters of `JsonEstimator`, and ``class_weight``: a dict, or ``"balanced"``.
-
-    >>> docs = [{"tags": ["a", "b"][: 1 + i % 2], "n": i % 3} for i in range(18)]
-    >>> JsonClassifier(random_state=0).fit(docs, ["one", "two"] * 9).predict(docs[:2]).tolist()
-    ['one', 'two']
-    """
-
-    _default_dropout = 0.3
-
-    def __init__(
-        self,
-        *,
-        drop: Sequence[str] = (),
-        overrides: Mapping[str, Extractor] | None = None,
-        extractor: Extractor | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        dim: int = 128,
-        epochs: float | None = None,
-        batch_size: int | None = None,
-        learning_rate: float = 3e-3,
-        dropout: float | None = None,
-        random_state: Any = None,
-        device: Any = "cpu",
-        verbose: bool | None = None,
-    ) -> None:
-        # scikit-learn reads the parameters from this signature, so it has to list them all.
-        given = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
-        self.class_weight = given.pop("class_weight")
-        super().__init__(**given)
-
-    def _prepare_targets(self, examples: Examples) -> tuple[Any, np.ndarray, np.ndarray]:
-        classes, weights = Classes.of(examples.labels), examples.weights
-        codes = classes.encode(examples.labels)
-        if self.class_weight is not None:
-            weights = weights * classes.weights(codes, self.class_weight)
-        if not weights.any():
-            raise LabelError("every class has a weight of zero")
-        return classes, codes, weights
-
-    @property
-    def classes_(self) -> np.ndarray:
-        """The classes, in the order of the columns of `predict_proba`."""
-        return self._target.labels
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class, of shape (documents, classes)."""
-        scores = self._outputs(X).astype(np.float64)
-        powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return powers / powers.sum(axis=1, keepdims=True)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each document."""
-        best = self._outputs(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy. `y` may be a path, and by default is the one that was trained on."""
-        outputs, examples = self._scored(X, y, sample_weight)
-        right = outputs.argmax(axis=1) == self._target.encode(examples.labels)
-        return float(np.average(right, weights=examples.weights))
-
-
-@register
-class JsonRegressor(RegressorMixin, JsonEstimator):
-    """Predicts a number, on any scale, from raw documents. See `JsonEstimator` for parameters.
-
-    >>> docs = [{"sizes": [i % 5, i % 3]} for i in range(15)]
-    >>> y = [1000 * sum(doc["sizes"]) for doc in docs]
-    >>> JsonRegressor(random_state=0).fit(docs, y).score(docs, y) > 0.9
-    True
-    """
-
-    _default_dropout = 0.1
-
-    def _prepare_targets(self, examples: Examples) -> tuple[Any, np.ndarray, np.ndarray]:
-        numbers = Numbers.of(examples.labels)
-        return numbers, numbers.encode(examples.labels), examples.weights
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The predicted number for each document."""
-        outputs = self._outputs(X)
-        return self._target.decode(outputs)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """R². `y` may be a path, and by default is the one that was trained on."""
-        outputs, examples = self._scored(X, y, sample_weight)
-        truth, predicted = as_numbers(examples.labels), self._target.decode(outputs)
-        size = np.abs(truth).max() or 1  # Squares must neither overflow nor vanish.
-        return float(r2_score(truth / size, predicted / size, sample_weight=examples.weights))
-
-
 @contextlib.contextmanager
 def _own_state(random_state: Any, device: torch.device) -> Iterator[None]:
     """Seed torch and use one thread, then give the caller's random state and threads back."""
@@ -369,14 +244,3 @@ def _own_state(random_state: Any, device: torch.device) -> Iterator[None]:
                 yield
         finally:
             torch.set_num_threads(threads)
-
-
-@contextlib.contextmanager
-def _mismatches_ignored() -> Iterator[None]:
-    import warnings
-
-    from jsonmill.tree.errors import MismatchWarning
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", MismatchWarning)
-        yield

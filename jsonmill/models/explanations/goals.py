@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.models.targets import Classes, Numbers
+from jsonmill.models.estimators.targets import Classes, Numbers
 
 # The same document rounds differently in another batch, which must not count as a change.
 _ROUNDING = 1e-6

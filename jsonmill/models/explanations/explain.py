@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from jsonmill.extractors.mismatches import Report
 from jsonmill.extractors.running import extract_chunk
-from jsonmill.models.goals import SameClass, SameNumber
-from jsonmill.models.highlight import Mark, highlighted
-from jsonmill.models.pieces import Location, Pieces, format_location, plain
-from jsonmill.models.pruning import prune, score
-from jsonmill.models.targets import Classes
-from jsonmill.models.trials import Trials
+from jsonmill.models.estimators.targets import Classes
+from jsonmill.models.explanations.goals import SameClass, SameNumber
+from jsonmill.models.explanations.highlight import Mark, highlighted
+from jsonmill.models.explanations.pieces import Location, Pieces, format_location, plain
+from jsonmill.models.explanations.pruning import prune, score
+from jsonmill.models.explanations.trials import Trials
 from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.values import FOREIGN, KIND_OF_TYPE, as_json, check_depth
 from jsonmill.tree.errors import brief

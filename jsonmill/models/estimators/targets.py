@@ -8,7 +8,6 @@ from typing import Any
 import attrs
 import numpy as np
 from torch import Tensor
-from torch.nn import functional
 
 from jsonmill.sources.values import as_json, parse_decimal, to_float
 from jsonmill.tree.errors import LabelError, brief
@@ -52,10 +51,14 @@ class Classes:
         return np.array([codes.get(_tagged(label), -1) for label in labels], np.int64)
 
     def loss(self, outputs: Tensor, codes: Tensor) -> Tensor:
-        """The cross-entropy of each row, from outputs of shape (heads, rows, classes)."""
-        each_head = codes.repeat(len(outputs))
-        losses = functional.cross_entropy(outputs.flatten(0, 1), each_head, reduction="none")
-        return losses.view(len(outputs), -1).mean(0)
+        """The cross-entropy of each row, from outputs of shape (..., rows, classes)."""
+        chosen = codes[:, None].expand(*outputs.shape[:-1], 1)
+        return -outputs.log_softmax(-1).gather(-1, chosen)[..., 0]
+
+    def prior(self, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The best outputs that know nothing of the document."""
+        scores = np.log(np.bincount(codes, weights / weights.mean(), self.outputs) + 0.01)
+        return scores - scores.mean()
 
     def weights(self, codes: np.ndarray, class_weight: Mapping[Any, float] | str) -> np.ndarray:
         """The weight of each row, as scikit-learn's ``class_weight`` gives it."""
@@ -104,8 +107,12 @@ class Numbers:
         return halves.clip(-sys.float_info.max / 2, sys.float_info.max / 2) * 2
 
     def loss(self, outputs: Tensor, values: Tensor) -> Tensor:
-        """The squared error of each row, from outputs of shape (heads, rows, 1)."""
-        return (outputs[..., 0] - values).square().mean(0)
+        """The squared error of each row, from outputs of shape (..., rows, 1)."""
+        return (outputs[..., 0] - values).square()
+
+    def prior(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The best output that knows nothing of the document."""
+        return np.array([np.average(values, weights=weights)])
 
 
 def as_numbers(labels: Sequence[Any]) -> np.ndarray:

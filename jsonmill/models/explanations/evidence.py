@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.models.pieces import Location, Pieces
-from jsonmill.models.trials import Trials
+from jsonmill.models.explanations.pieces import Location, Pieces
+from jsonmill.models.explanations.trials import Trials
 
 _MOST_RIVALS = 3
 _MOST_DONORS = 3

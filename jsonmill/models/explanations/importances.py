@@ -10,7 +10,7 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from jsonmill.models.examples import Examples, check_count, is_extracted
+from jsonmill.models.estimators.examples import Examples, check_count, is_extracted
 from jsonmill.models.parts import ArrayModel, BagModel, Part
 from jsonmill.models.plots import plot_importances
 from jsonmill.nodes import BagNode, Node
@@ -110,7 +110,7 @@ def path_importances(
     seeds, root = rng.integers(2**31, size=n_repeats).tolist(), estimator.model_.root
 
     def loss(node: Node) -> float:
-        outputs = torch.from_numpy(estimator._outputs(node))[None]
+        outputs = torch.from_numpy(estimator._outputs(node))
         return estimator._target.loss(outputs, torch.from_numpy(targets)).double().mean().item()
 
     def rise(path: Path, seed: int) -> float:

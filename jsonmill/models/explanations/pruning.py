@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jsonmill.models.evidence import find_evidence
-from jsonmill.models.trials import STEP_COST, Trials
+from jsonmill.models.explanations.evidence import find_evidence
+from jsonmill.models.explanations.trials import STEP_COST, Trials
 
 _MOST_STEPS = 24
 _MOST_SWEEPS = 3

@@ -6,8 +6,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from jsonmill.models.goals import Goal
-from jsonmill.models.pieces import Pieces
+from jsonmill.models.explanations.goals import Goal
+from jsonmill.models.explanations.pieces import Pieces
 
 #: One step tries parts singly while that costs no more than extracting so many values. Past that
 #: it tries them in a fixed number of groups, which keeps the time near-linear.

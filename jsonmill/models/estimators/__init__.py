@@ -1,0 +1,1 @@
+"""The scikit-learn estimators: from raw documents and labels to a trained model."""

@@ -1,0 +1,53 @@
+"""Each member leaves some documents out, and so can be judged on them, at no cost in data."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from torch import Tensor
+
+from jsonmill.models.head import Head
+
+_MIN_DOCUMENTS = 40
+
+
+def folds_of(targets: np.ndarray, members: int) -> np.ndarray | None:
+    """The member that leaves out each document; None if members or documents are too few."""
+    if members < 4 or len(targets) < _MIN_DOCUMENTS:
+        return None
+    # Dealt out in the order of the labels, so that every member sees its share of each.
+    shuffled = torch.randperm(len(targets)).numpy()
+    folds = np.empty(len(targets), np.int64)
+    folds[shuffled[targets[shuffled].argsort(kind="stable")]] = np.arange(len(targets)) % members
+    return folds
+
+
+def best_blend(
+    head: Head, unseen: Tensor, loss: Any, targets: Tensor, weights: Tensor
+) -> tuple[Tensor, float]:
+    """The blend of the paths that does best on documents they have not seen, and its loss.
+
+    `unseen` has shape (paths, documents, outputs). A blend that sums to less than 1 tempers a
+    model that is too sure of itself, and is what keeps probabilities honest on noisy labels.
+    """
+
+    def mean_loss(blend: Tensor) -> Tensor:
+        return (loss(head.blended(unseen, blend), targets) * weights).sum() / weights.sum()
+
+    even = torch.full_like(head.blend, 1 / len(head.blend))
+    # Few documents are little reason to leave the plain average. The balance is held more firmly
+    # than the sum, because one member is noisier than their mean, and so undersells the deep path.
+    unit = float(mean_loss(even)) / len(targets)
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        blend = torch.tensor(point).to(even).requires_grad_()
+        total = mean_loss(blend) + unit * (15 * (blend.sum() - 1) ** 2 + 200 * blend.var())
+        return total.item(), torch.autograd.grad(total, blend)[0].double().numpy(force=True)
+
+    start, bounds = even.double().numpy(force=True), [(0, 2)] * len(even)
+    found = minimize(
+        objective, start, jac=True, bounds=bounds, options={"maxfun": 12, "ftol": 1e-5}
+    )
+    blend = torch.tensor(found.x).to(even)
+    return blend, float(mean_loss(blend))

@@ -1,0 +1,92 @@
+"""The estimator for classes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from jsonmill.extractors import Extractor
+from jsonmill.models.estimators.base import JsonEstimator
+from jsonmill.models.estimators.examples import Examples
+from jsonmill.models.estimators.targets import Classes
+from jsonmill.models.estimators.training import Regime
+from jsonmill.tree.errors import LabelError
+from jsonmill.tree.registry import register
+
+
+@register
+class JsonClassifier(ClassifierMixin, JsonEstimator):
+    """Predicts a class, of any type, from raw documents.
+
+    It takes the parameters of `JsonEstimator`, and ``class_weight``: a dict, or ``"balanced"``.
+
+    >>> docs = [{"tags": ["a", "b"][: 1 + i % 2], "n": i % 3} for i in range(18)]
+    >>> JsonClassifier(random_state=0).fit(docs, ["one", "two"] * 9).predict(docs[:2]).tolist()
+    ['one', 'two']
+    """
+
+    _regime = Regime(passes=12, dropout=0.2, linear_rate=4, ridge=0)
+
+    def __init__(
+        self,
+        *,
+        drop: Sequence[str] = (),
+        overrides: Mapping[str, Extractor] | None = None,
+        extractor: Extractor | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        dim: int = 256,
+        epochs: float | None = None,
+        batch_size: int | None = None,
+        learning_rate: float = 6e-3,
+        dropout: float | None = None,
+        random_state: Any = None,
+        device: Any = "cpu",
+        verbose: bool | None = None,
+    ) -> None:
+        # scikit-learn reads the parameters from this signature, so it has to list them all.
+        super().__init__(
+            drop=drop,
+            overrides=overrides,
+            extractor=extractor,
+            dim=dim,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            dropout=dropout,
+            random_state=random_state,
+            device=device,
+            verbose=verbose,
+        )
+        self.class_weight = class_weight
+
+    def _prepare_targets(self, examples: Examples) -> tuple[Any, np.ndarray, np.ndarray]:
+        classes, weights = Classes.of(examples.labels), examples.weights
+        codes = classes.encode(examples.labels)
+        if self.class_weight is not None:
+            weights = weights * classes.weights(codes, self.class_weight)
+        if not weights.any():
+            raise LabelError("every class has a weight of zero")
+        return classes, codes, weights
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes, in the order of the columns of `predict_proba`."""
+        return self._target.labels
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class, of shape (documents, classes)."""
+        scores = self._outputs(X).astype(np.float64)
+        powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return powers / powers.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each document."""
+        best = self._outputs(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy. `y` may be a path, and by default is the one that was trained on."""
+        outputs, examples = self._scored(X, y, sample_weight)
+        right = outputs.argmax(axis=1) == self._target.encode(examples.labels)
+        return float(np.average(right, weights=examples.weights))

@@ -1,0 +1,1 @@
+"""What a fitted estimator's predictions rest on."""

@@ -6,6 +6,7 @@ from jsonmill.extractors.bins import ExtractBins
 from jsonmill.extractors.categorical import ExtractCategorical
 from jsonmill.extractors.datetime import ExtractDatetime
 from jsonmill.extractors.dict import ExtractDict
+from jsonmill.extractors.first_number import ExtractFirstNumber
 from jsonmill.extractors.map import ExtractMap
 from jsonmill.extractors.multiple import ExtractMultiple
 from jsonmill.extractors.nothing import ExtractNothing
@@ -15,6 +16,8 @@ from jsonmill.extractors.string import ExtractString
 from jsonmill.extractors.tokens import ExtractTokens
 from jsonmill.extractors.union import ExtractUnion
 from jsonmill.extractors.vector import ExtractVector
+from jsonmill.extractors.wordpiece import ExtractWordPiece
+from jsonmill.extractors.words import ExtractWords
 
 __all__ = [
     "ExtractArray",
@@ -22,6 +25,7 @@ __all__ = [
     "ExtractCategorical",
     "ExtractDatetime",
     "ExtractDict",
+    "ExtractFirstNumber",
     "ExtractMap",
     "ExtractMultiple",
     "ExtractNothing",
@@ -31,5 +35,7 @@ __all__ = [
     "ExtractTokens",
     "ExtractUnion",
     "ExtractVector",
+    "ExtractWordPiece",
+    "ExtractWords",
     "Extractor",
 ]

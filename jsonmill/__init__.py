@@ -9,6 +9,7 @@ from jsonmill.extractors import (
     ExtractCategorical,
     ExtractDatetime,
     ExtractDict,
+    ExtractFirstNumber,
     ExtractMap,
     ExtractMultiple,
     ExtractNothing,
@@ -19,9 +20,9 @@ from jsonmill.extractors import (
     ExtractTokens,
     ExtractUnion,
     ExtractVector,
+    ExtractWordPiece,
+    ExtractWords,
 )
-from jsonmill.extractors.wordpiece import ExtractWordPiece
-from jsonmill.extractors.words import ExtractWords
 from jsonmill.nodes import (
     ArrayNode,
     BagNode,
@@ -59,8 +60,15 @@ from jsonmill.tree.registry import register
 
 if TYPE_CHECKING:
     from jsonmill import models, testing, text
-    from jsonmill.models import JsonClassifier, JsonRegressor, build_model
-    from jsonmill.storage.dataset import open_dataset
+    from jsonmill.models import (
+        Explanation,
+        JsonClassifier,
+        JsonRegressor,
+        PathImportances,
+        build_model,
+    )
+    from jsonmill.schema.changes import SchemaDiff
+    from jsonmill.storage.dataset import Dataset, open_dataset
     from jsonmill.storage.files import load, save
     from jsonmill.storage.loading import loader
     from jsonmill.storage.writing import write_dataset
@@ -70,8 +78,12 @@ __version__ = "0.1.0"
 # These load on first use, so that schemas and extraction start without torch or scikit-learn.
 _LAZY_MODULES = ("models", "testing", "text")
 _LAZY_NAMES = {
+    "Dataset": "storage.dataset",
+    "Explanation": "models",
     "JsonClassifier": "models",
     "JsonRegressor": "models",
+    "PathImportances": "models",
+    "SchemaDiff": "schema.changes",
     "build_model": "models",
     "loader": "storage.loading",
     "open_dataset": "storage.dataset",
@@ -87,11 +99,14 @@ __all__ = [
     "BagNode",
     "Codes",
     "Column",
+    "Dataset",
+    "Explanation",
     "ExtractArray",
     "ExtractBins",
     "ExtractCategorical",
     "ExtractDatetime",
     "ExtractDict",
+    "ExtractFirstNumber",
     "ExtractMap",
     "ExtractMultiple",
     "ExtractNothing",
@@ -116,9 +131,11 @@ __all__ = [
     "Node",
     "NotFittedError",
     "PathError",
+    "PathImportances",
     "ProductNode",
     "ReadError",
     "Schema",
+    "SchemaDiff",
     "SchemaError",
     "SkippedWarning",
     "StorageError",

@@ -132,7 +132,8 @@ class BagModel(Part):
     def add_to(self, sums: torch.Tensor, pooled: torch.Tensor) -> torch.Tensor:
         """Add the pooled bags to the vectors of the observations that hold them."""
         if (scale := self._buffers["scale"]) is not None:
-            pooled = torch.addcmul(self.shift, pooled, scale)
+            # A bag far larger than any seen in training must not drown out what is in it.
+            pooled = nn.functional.hardtanh(torch.addcmul(self.shift, pooled, scale), -12, 12)
         if pooled.ndim == 2:
             return torch.addmm(sums, pooled, self.projection)
         return sums + torch.bmm(pooled, self.projection).transpose(0, 1).flatten(1)

@@ -420,14 +420,14 @@ def test_ctrl_c_leaves_the_best_model_so_far(on_each_step):
         if step == 25:
             for parameter in (p for group in optimizer.param_groups for p in group["params"]):
                 parameter.data.zero_()
-        if step == 27:
+        if step == 29:
             raise KeyboardInterrupt
 
     on_each_step(spoil_and_interrupt)
     with pytest.warns(UserWarning, match="interrupted"):
-        fitted = classifier().fit(DOCS, Y)
+        fitted = classifier(epochs=90).fit(DOCS, Y)  # The loss is recorded at every third step.
     assert fitted.predict_proba(DOCS)[np.arange(40), Y].min() > 0.8
-    assert fitted.history_["step"][-1] == 26 and not fitted.model_.training
+    assert fitted.history_["step"][-1] == 27 and not fitted.model_.training
 
 
 def test_ctrl_c_at_any_moment_of_training(on_each_step):
@@ -460,9 +460,10 @@ def peak_bytes(work):
 
 def test_a_data_set_on_disk_or_a_node_trains_as_its_documents_do(tmp_path):
     data = jm.write_dataset(READY, LABELLED, tmp_path / "data", label="y")
-    expected = classifier(extractor=READY).fit(DOCS, Y).predict_proba(DOCS)
+    # Dropout draws once for equal subtrees, and those are found per batch on disk.
+    expected = classifier(extractor=READY, dropout=0).fit(DOCS, Y).predict_proba(DOCS)
     for arguments in [(data,), (data, "$.y"), (data, Y), (READY.batch(DOCS), Y)]:
-        fitted = classifier(extractor=READY).fit(*arguments)
+        fitted = classifier(extractor=READY, dropout=0).fit(*arguments)
         np.testing.assert_allclose(fitted.predict_proba(arguments[0]), expected, atol=1e-3)
         assert fitted.score(*arguments) == 1
     with pytest.raises(jm.LabelError, match="do not hold"):

@@ -24,7 +24,7 @@ HARMLESS = {"method": "card", "channel": "app", "amount": 20}
 
 @pytest.fixture(scope="module")
 def classifier():
-    return jm.JsonClassifier(**QUICK | {"dim": 32}).fit(ACCOUNTS[:600], "flagged")
+    return jm.JsonClassifier(random_state=0).fit(ACCOUNTS[:600], "flagged")
 
 
 def is_part(part, whole):
@@ -73,7 +73,9 @@ def test_scores_name_positions_in_the_original(classifier):
 
 
 def test_the_cause_is_found_among_thousands_of_parts(classifier):
-    payments = [HARMLESS] * 6 + [CAUSE | {"amount": 20}]
+    # Like every account that is not flagged, it also has each half of the cause by itself.
+    halves = [HARMLESS | {key: value} for key, value in CAUSE.items()]
+    payments = [HARMLESS] * 4 + halves + [CAUSE | {"amount": 20}]
     found = checked(classifier, {"payments": payments * 600}, tolerance=0.3)
     assert found.prediction and holds_cause(found) and len(found.scores) < 200
     assert len(repr(found)) < 2000 and len(found._repr_html_()) < 600_000

@@ -125,8 +125,16 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         while members > 1 and self.dim < 16 * members:
             members //= 2
         dropout = self._regime.dropout if self.dropout is None else self.dropout
-        options = {"linear": True, "members": members, "standardised": True, "dropout": dropout}
-        return build_model(extractor, self.dim, outputs=outputs, **options).to(self.device)
+        model = build_model(
+            extractor,
+            self.dim,
+            outputs=outputs,
+            linear=True,
+            members=members,
+            standardised=True,
+            dropout=dropout,
+        )
+        return model.to(self.device)
 
     def _shows_progress(self) -> bool:
         if self.verbose is None:

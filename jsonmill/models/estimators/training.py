@@ -139,9 +139,12 @@ class Trainer:
             raise FloatingPointError("training diverged; lower the learning_rate")
         is_due = is_last or (len(self.history["step"]) + 1) % _RECORDS_PER_CHECK == 0
         held_out = self._blend() if is_due and self.folds is not None else None
-        score = loss if self.folds is None else held_out
-        is_kept = is_last and self.folds is None
-        if score is not None and (is_kept or score <= self._lowest * _TOLERANCE):
+        if self.folds is None:
+            score, is_best = loss, is_last or loss <= self._lowest
+        else:
+            score = math.inf if held_out is None else held_out
+            is_best = held_out is not None and held_out <= self._lowest * _TOLERANCE
+        if is_best:
             self._lowest = min(score, self._lowest)
             self._best = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
         for series, value in zip(self.history.values(), (step, epoch, loss, held_out)):

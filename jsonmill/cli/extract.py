@@ -47,8 +47,6 @@ def extract(
     A data set at OUT is replaced only when the new one is complete. If the command is interrupted,
     run it again to resume.
     """
-    if jobs == 0:
-        raise click.BadParameter("give a number of workers, or -1 for all", param_hint="--jobs")
     if "" in (output, saved):
         raise click.UsageError("a path is empty")
     # Refuse before the long pass over the documents, not after it.

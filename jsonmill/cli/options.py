@@ -9,6 +9,13 @@ import click
 from jsonmill.sources.files import read
 from jsonmill.sources.source import Source
 
+
+def _workers(ctx: click.Context, param: click.Parameter, count: int) -> int:
+    if count == 0:
+        raise click.BadParameter("give a number of workers, or -1 for all", param_hint="--jobs")
+    return count
+
+
 files = click.argument("files", nargs=-1, required=True)
 at = click.option("--at", metavar="PATH", help="Where the documents are inside each JSON value.")
 on_error = click.option(
@@ -20,7 +27,12 @@ on_error = click.option(
 )
 drop = click.option("--drop", metavar="PATH", multiple=True, help="A path not to read; repeatable.")
 jobs = click.option(
-    "-j", "--jobs", default=1, show_default=True, help="Worker processes; -1 for every core."
+    "-j",
+    "--jobs",
+    default=1,
+    show_default=True,
+    callback=_workers,
+    help="Worker processes; -1 for every core.",
 )
 seed = click.option(
     "--seed",

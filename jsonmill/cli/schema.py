@@ -48,8 +48,6 @@ def schema(
     """
     if extractor and (as_json or other is not None):
         raise click.UsageError("--extractor cannot be combined with --json or --diff")
-    if jobs == 0:
-        raise click.BadParameter("give a number of workers, or -1 for all", param_hint="--jobs")
     sources = [options.documents(files, at, on_error)]
     if other is not None:
         sources.append(options.documents([other], at, on_error))

@@ -20,7 +20,7 @@ def _as_keys(keys: Iterable[str]) -> tuple[str, ...]:
 class ExtractMap(Container):
     """An object whose keys are data, as a `BagNode` with a ``key`` and a ``value`` for each entry.
 
-    The keys in `exclude` are not read.
+    Entries are sorted by key. The keys in `exclude` are not read.
 
     >>> from jsonmill import ExtractScalar, ExtractString
     >>> ExtractMap(ExtractString(), ExtractScalar()).batch([{"u1": 3, "u7": 4}, {}]).lengths
@@ -34,7 +34,7 @@ class ExtractMap(Container):
     expects = (OBJECT,)
 
     def extract(self, column: Column) -> Node:
-        keys, values, offsets = column.entries(self.exclude)
+        keys, values, offsets = column.entries(self.exclude, by_key=True)
         children = {"key": self.key.apply(keys), "value": self.value.apply(values)}
         return BagNode.trusted(ProductNode.trusted(children, len(keys)), offsets)
 

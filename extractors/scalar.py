@@ -33,7 +33,10 @@ class ExtractScalar(Extractor):
 
     def extract(self, column: Column) -> Node:
         numbers, present = column.numbers(self.na_values)
-        values = scaled(numbers, self.center, self.scale)
-        if np.count_nonzero(present) < len(present):
-            values[~present] = 0
+        if (count := np.count_nonzero(present)) == len(present):
+            values = scaled(numbers, self.center, self.scale)
+        else:
+            values = np.zeros(len(present), np.float32)
+            if count:
+                values[present] = scaled(numbers[present], self.center, self.scale)
         return ArrayNode.trusted(Dense(values[:, None]), present)

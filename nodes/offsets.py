@@ -23,7 +23,10 @@ def from_sized(parts: Sequence[Sized]) -> np.ndarray:
     """The offsets of these lists or strings, laid end to end."""
     if len(parts) < 128:
         return np.fromiter(accumulate(map(len, parts), initial=0), np.int64, len(parts) + 1)
-    return from_lengths(np.fromiter(map(len, parts), np.int64, len(parts)))
+    try:
+        return from_lengths(np.frombuffer(bytearray(map(len, parts)), np.uint8))
+    except ValueError:  # Bytes are gathered faster, but a length is past 255.
+        return from_lengths(np.fromiter(map(len, parts), np.int64, len(parts)))
 
 
 def lengths_of(offsets: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Many strings in one buffer."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import attrs
 import numpy as np
@@ -34,17 +34,15 @@ class Strings:
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Strings":
         """Encode strings. Anything else among them is a `TypeError`."""
-        if len(texts) > 64 and len("".join(texts[:: len(texts) // 16])) < 16 * _SHORT:
-            marked = "\0".join(texts).encode("utf-8", "surrogatepass")
-            ends = (np.frombuffer(marked, np.uint8) == 0).nonzero()[0]
-            if len(ends) == len(texts) - 1:
-                data = np.frombuffer(marked.replace(b"\0", b""), np.uint8)
-                return cls(data, np.concatenate(([0], ends - np.arange(len(ends)), [len(data)])))
-        joined = "".join(texts)
-        if joined.isascii():
-            return cls(np.frombuffer(joined.encode(), np.uint8), segments.from_sized(texts))
-        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-        return cls(np.frombuffer(b"".join(encoded), np.uint8), segments.from_sized(encoded))
+        offsets = segments.from_sized(texts)
+        if offsets[-1] > _SHORT * len(texts) and not all(map(str.isascii, texts)):
+            encoded = list(map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass")))
+            return cls(np.frombuffer(b"".join(encoded), np.uint8), segments.from_sized(encoded))
+        data = np.frombuffer("".join(texts).encode("utf-8", "surrogatepass"), np.uint8)
+        if len(data) > offsets[-1]:
+            # The offsets count characters, which start at every byte but 0b10xxxxxx.
+            offsets = np.append(data.view(np.int8) >= -0x40, True).nonzero()[0].take(offsets)
+        return cls(data, offsets)
 
     @classmethod
     def join(cls, parts: Sequence["Strings"]) -> "Strings":

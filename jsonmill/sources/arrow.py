@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.strings import Strings
 from jsonmill.sources.arrow_types import children_of, flattened, key_texts, kind_of, plain, take
-from jsonmill.sources.column import Column
+from jsonmill.sources.column import Column, Entries
 from jsonmill.sources.objects import ObjectColumn, column_of
 from jsonmill.sources.values import ARRAY, NULL, NUMBER, OBJECT, as_json
 
@@ -113,7 +113,7 @@ class ArrowColumn(Column):
             items, offsets = self._present, segments.from_lengths(_valid(self._array))
         return arrow_column(items), offsets
 
-    def _entries(self, exclude: Collection[str]) -> tuple[Column, Column, np.ndarray]:
+    def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         return _missing(0), _missing(0), np.zeros(len(self) + 1, np.int64)
 
     def _like(self, values: list[Any] | Strings) -> Column:
@@ -159,11 +159,12 @@ class _StructColumn(_ObjectsColumn):
                     objects[row][key] = values[row]
         return [objects[row] for row in self.positions(OBJECT).tolist()]
 
-    def _entries(self, exclude: Collection[str]) -> tuple[Column, Column, np.ndarray]:
+    def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         left_out, held = frozenset(exclude), self._key_counts
         keys = [key for key in self._children if key in held and key not in left_out]
         if not keys:
             return super()._entries(exclude)
+        keys = sorted(keys) if by_key else keys
         children = [self._children[key] for key in keys]
         rows = [np.flatnonzero(_valid(child)) for child in children]
         owners = np.concatenate(rows)
@@ -206,13 +207,16 @@ class _MapColumn(_ObjectsColumn):
             chosen[owners[entries]] = entries
             yield arrow_column(take(values, pa.array(chosen, mask=chosen < 0)))
 
-    def _entries(self, exclude: Collection[str]) -> tuple[Column, Column, np.ndarray]:
+    def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         keys, values, owners = self._pairs
         if exclude:
             left_out = frozenset(exclude)
             allowed = np.array([key not in left_out for key in keys.dictionary.to_pylist()], bool)
             kept = np.flatnonzero(allowed[keys.indices.to_numpy()])
             keys, values, owners = keys.take(kept), take(values, kept), owners[kept]
+        if by_key:
+            order = np.lexsort((pc.rank(keys.dictionary).take(keys.indices).to_numpy(), owners))
+            keys, values = keys.take(order), take(values, order)
         offsets = segments.from_lengths(np.bincount(owners, minlength=len(self)))
         return arrow_column(keys), arrow_column(values), offsets
 

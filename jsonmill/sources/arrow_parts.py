@@ -26,6 +26,8 @@ from jsonmill.tree.paths import Path
 # Arrow's buffers are read in order, so the cache matters less than the cost of each column.
 _CHUNK_BYTES = 1 << 22
 _SMALL_ROW_GROUP = 1 << 20
+# For the same reason, the chunks of a wide table give each column this much, up to a limit.
+_COLUMN_BYTES, _WIDE_CHUNK_BYTES = 1 << 15, 1 << 26
 
 
 @attrs.frozen
@@ -38,7 +40,7 @@ class ArrowSource(Source):
     def parts(self) -> Iterator[Part]:
         empty = True
         for run in _runs(self.pieces()):
-            empty, length = False, _rows_in(PART_BYTES, len(run), run.nbytes)
+            empty, length = False, _rows_in(PART_BYTES, len(run), run.nbytes, _width(run.type))
             for start in range(0, len(run), length):
                 yield _ArrowPart(run.slice(start, length))
         if empty and not self.reiterable:
@@ -75,7 +77,13 @@ def _rows_of(batch: pa.RecordBatch) -> pa.StructArray:
     return (batch.drop_columns(labels) if labels else batch).to_struct_array()
 
 
-def _rows_in(target: int, rows: int, size: int) -> int:
+def _width(type_: pa.DataType) -> int:
+    """The number of columns of scalars in a type."""
+    return sum(_width(type_.field(index).type) for index in range(type_.num_fields)) or 1
+
+
+def _rows_in(target: int, rows: int, size: int, width: int) -> int:
+    target = max(target, min(width * _COLUMN_BYTES, _WIDE_CHUNK_BYTES))
     return max(1, target * rows // max(size, 8 * rows, 1))
 
 
@@ -84,7 +92,7 @@ class _ArrowPart(Part):
     rows: pa.ChunkedArray
 
     def columns(self) -> Iterator[Column]:
-        length = _rows_in(_CHUNK_BYTES, len(self.rows), self.rows.nbytes)
+        length = _rows_in(_CHUNK_BYTES, len(self.rows), self.rows.nbytes, _width(self.rows.type))
         for start in range(0, len(self.rows), length):
             chunks = self.rows.slice(start, length).chunks
             yield arrow_column(chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks))
@@ -107,7 +115,8 @@ def parquet_parts(file: File, at: Path | None) -> Iterator[Part]:
         held += _decoded_size(metadata.row_group(group))
         rows += metadata.row_group(group).num_rows
         if held >= _SMALL_ROW_GROUP or group + 1 == metadata.num_row_groups:
-            length, groups = _rows_in(_CHUNK_BYTES, rows, held), range(first, group + 1)
+            length = _rows_in(_CHUNK_BYTES, rows, held, metadata.num_columns)
+            groups = range(first, group + 1)
             yield _ParquetPart(file, version, at, groups, length, size * rows // total)
             first, held, rows = group + 1, 0, 0
 

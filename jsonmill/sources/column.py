@@ -14,6 +14,7 @@ from jsonmill.sources.values import NUMBER, OBJECT, STRING, category_index, pars
 from jsonmill.tree.paths import ITEMS, VALUES, Path, Step
 
 Child = TypeVar("Child", bound="Column")
+Entries = tuple["Column", "Column", np.ndarray]
 
 
 class Mismatch(NamedTuple):
@@ -84,7 +85,7 @@ class Column(abc.ABC):
         """The result of `items`, not yet linked to this column."""
 
     @abc.abstractmethod
-    def _entries(self, exclude: Collection[str]) -> tuple["Column", "Column", np.ndarray]:
+    def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         """The result of `entries`, not yet linked to this column."""
 
     @abc.abstractmethod
@@ -125,10 +126,13 @@ class Column(abc.ABC):
         items, offsets = self._items()
         return self._link(items, ITEMS, offsets), offsets
 
-    def entries(self, exclude: Collection[str] = ()) -> tuple["Column", "Column", np.ndarray]:
-        """The keys and the values of the objects, and each row's offsets into them."""
+    def entries(self, exclude: Collection[str] = (), *, by_key: bool = False) -> Entries:
+        """The keys and the values of the objects, and each row's offsets into them.
+
+        Each object's entries come as they are stored, or with `by_key` in the order of their keys.
+        """
         self.expect((OBJECT,), "an object")
-        keys, values, offsets = self._entries(exclude)
+        keys, values, offsets = self._entries(exclude, by_key)
         return self._link(keys, None, offsets), self._link(values, VALUES, offsets), offsets
 
     def numbers(
@@ -142,24 +146,27 @@ class Column(abc.ABC):
         `parse` gives the number in a string, or None. Anything in `na_values` is missing.
         """
         kinds = self.kinds()
-        if not na_values and kinds.get(NUMBER) == len(self):
-            return self._floats(), all_rows(len(self))
+        length, count = len(self), kinds.get(NUMBER, 0)
+        if not na_values and count == length > 0:
+            return self._floats(), all_rows(length)
         self.expect((NUMBER, STRING), expected)
-        numbers = np.full(len(self), np.nan)
-        if NUMBER in kinds:
-            numbers[self.rows(NUMBER)] = self._floats()
+        numbers, present = np.zeros(length), np.zeros(length, bool)
+        if count:
+            rows = self.rows(NUMBER)
+            numbers[rows], present[rows] = self._floats(), True
         if STRING in kinds:
             texts = self.values(STRING)
             parsed = {text: np.nan if text in na_values else parse(text) for text in set(texts)}
-            numbers[self.rows(STRING)] = np.array([parsed[text] for text in texts], np.float64)
+            rows, spelled = self.rows(STRING), np.array([parsed[t] for t in texts], np.float64)
+            numbers[rows], present[rows] = spelled, np.isfinite(spelled)
             if None in parsed.values():
                 unread = [parsed[text] is None for text in texts]
                 self.reject(self.positions(STRING)[unread], expected)
-        present = np.isfinite(numbers)
         for placeholder in na_values:
             if not isinstance(placeholder, str):
                 present &= numbers != placeholder
-        numbers[~present] = 0
+        if na_values or STRING in kinds:
+            numbers[~present] = 0
         return numbers, present
 
     def strings(self) -> tuple[Strings, np.ndarray]:
@@ -183,13 +190,16 @@ class Column(abc.ABC):
         `index` is ``category_index(categories)``, for callers that keep it between calls.
         """
         index = index or category_index(categories)
-        self.expect(index, "a string, a number or a boolean")
-        codes, present = np.zeros(len(self), np.int32), np.zeros(len(self), bool)
-        for kind in self.kinds():
-            if kind in index:
+        length = len(self)
+        codes, present = np.zeros(length, np.int32), np.zeros(length, bool)
+        for kind, count in self.kinds().items():
+            if kind not in index:
+                self.reject(self.positions(kind), "a string, a number or a boolean")
+            elif count == length:
+                return self._codes(kind, index[kind], len(categories)), all_rows(length)
+            else:
                 rows = self.rows(kind)
-                codes[rows] = self._codes(kind, index[kind], len(categories))
-                present[rows] = True
+                codes[rows], present[rows] = self._codes(kind, index[kind], len(categories)), True
         return codes, present
 
     def to_list(self) -> list[Any]:
@@ -273,7 +283,7 @@ def look_up(values: list[Any], index: Mapping[Any, int], count: int) -> np.ndarr
     """The code of each value, all of which are below `count`. An unseen value is a `KeyError`."""
     if count > 256 or len(values) < 16:
         return np.fromiter(map(index.__getitem__, values), np.int32, len(values))
-    return np.frombuffer(bytes(itemgetter(*values)(index)), np.uint8).astype(np.int32)
+    return np.frombuffer(bytearray(itemgetter(*values)(index)), np.uint8).astype(np.int32)
 
 
 def all_rows(count: int) -> np.ndarray:

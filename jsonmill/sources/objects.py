@@ -9,14 +9,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, compress, repeat
-from operator import countOf, iadd, itemgetter
+from operator import countOf, getitem, iadd, itemgetter
 from typing import Any
 
 import numpy as np
 
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.strings import Strings
-from jsonmill.sources.column import Column, all_rows, look_up
+from jsonmill.sources.column import Column, Entries, all_rows, look_up
 from jsonmill.sources.values import (
     ARRAY,
     FOREIGN,
@@ -29,13 +29,13 @@ from jsonmill.sources.values import (
     as_json,
     check_depth,
     key_text,
-    to_float,
+    plain_number,
+    to_floats,
 )
 
 _ALL = slice(None)
-_TAGS = {kind: tag for tag, kind in enumerate((*KINDS, NULL, FOREIGN))}
+_TAGS = {kind: tag for tag, kind in enumerate(sorted((*KINDS, NULL, FOREIGN)))}
 _TAG_OF_TYPE = {cls: _TAGS[kind] for cls, kind in KIND_OF_TYPE.items()}
-_NUMBER_TYPES = {int, float}
 _SIMPLE_TYPES = KIND_OF_TYPE.keys() - {type(None)}
 #: For each kind, its values and their rows.
 _Groups = dict[str, tuple[list[Any], np.ndarray | slice]]
@@ -115,6 +115,16 @@ class ObjectColumn(Column):
                     pass
         return super().codes(categories, index)
 
+    def count_values(self, kind: str, counts: Counter[Any]) -> None:
+        values = self.values(kind)
+        # Numbers that repeat a lot are sorted in less time than they are hashed.
+        if kind == NUMBER and len(values) > 1024 and len(set(values[:256])) < 128:
+            distinct, times = np.unique(self._floats(), return_counts=True)
+            if max(-distinct[0], distinct[-1]) < 2**53:
+                counts.update(dict(zip(map(plain_number, distinct.tolist()), times.tolist())))
+                return
+        counts.update(values)
+
     def inputs(self) -> list[Any]:
         if isinstance(self._at, slice):
             return list(self._values)
@@ -156,11 +166,7 @@ class ObjectColumn(Column):
         self._grouped()[OBJECT], self._by_key = (spelled, rows), None
 
     def _floats(self) -> np.ndarray:
-        numbers = self.values(NUMBER)
-        try:
-            return np.fromiter(numbers, np.float64, len(numbers))
-        except OverflowError:
-            return np.array(list(map(to_float, numbers)))
+        return to_floats(self.values(NUMBER))
 
     def _only(self, kind: str) -> Column:
         values, rows = self._grouped().get(kind, ([], _NO_ROWS))
@@ -170,8 +176,7 @@ class ObjectColumn(Column):
         length, groups = self._length, self._grouped()
         if OBJECT not in groups:
             return [ObjectColumn([], _NO_ROWS, length) for _ in keys]
-        may_be_converted = any(map(str.startswith, keys, repeat(_CONVERTED_KEYS)))
-        if may_be_converted or not _all_strings(groups[OBJECT][0][0]):
+        if _may_be_converted(tuple(keys)) or not _all_strings(groups[OBJECT][0][0]):
             self.key_counts()
         objects, rows = groups[OBJECT]
         if self._by_key is not None:
@@ -192,7 +197,8 @@ class ObjectColumn(Column):
             for key, value in each.items():
                 values[key].append(value)
                 rows[key].append(row)
-        return [ObjectColumn(values[k], np.array(rows[k], np.int64), self._length) for k in keys]
+        at = {key: np.array(rows[key], np.int64) for key in keys if key in rows}
+        return [ObjectColumn(values[k], at.get(k, _NO_ROWS), self._length) for k in keys]
 
     def _items(self) -> tuple[Column, np.ndarray]:
         groups = self._grouped()
@@ -204,15 +210,20 @@ class ObjectColumn(Column):
             rows = _ALL
             arrays = [v if type(v) is list else [] if v is None else [v] for v in self.to_list()]
         offsets = self._offsets_of(arrays, rows)
-        return ObjectColumn(functools.reduce(iadd, arrays, [])), offsets
+        return ObjectColumn(_flat(arrays)), offsets
 
-    def _entries(self, exclude: Collection[str]) -> tuple[Column, Column, np.ndarray]:
+    def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         objects, rows = self._grouped().get(OBJECT, ([], _NO_ROWS))
-        offsets = self._offsets_of(objects, rows)
-        keys = list(chain.from_iterable(objects))
+        offsets, keys = self._offsets_of(objects, rows), _flat(objects)
         if not _all_strings(keys):
-            keys = list(map(key_text, keys))
-        values = list(chain.from_iterable(map(dict.values, objects)))
+            self._spell_keys()
+            return self._entries(exclude, by_key)
+        if by_key:
+            keys = _flat(map(sorted, objects))
+            owners = _flat(map(repeat, objects, map(len, objects)))
+            values = list(map(getitem, owners, keys))
+        else:
+            values = _flat(map(dict.values, objects))
         if exclude:
             kept = ~np.frombuffer(bytes(map(frozenset(exclude).__contains__, keys)), bool)
             keys, values = (list(compress(each, kept.tobytes())) for each in (keys, values))
@@ -252,6 +263,15 @@ def column_of(values: list[Any] | Strings) -> Column:
 _NO_ROWS = np.empty(0, np.int64)
 
 
+@functools.lru_cache(maxsize=1024)
+def _may_be_converted(keys: tuple[str, ...]) -> bool:
+    return any(key.startswith(_CONVERTED_KEYS) for key in keys)
+
+
+def _flat(runs: Iterable[Iterable[Any]]) -> list[Any]:
+    return functools.reduce(iadd, runs, [])
+
+
 def _refuse_circular(containers: list[Any], total: int) -> None:
     """Circular objects multiply at each level, and would fill memory long before the last one."""
     if total > _MANY_VALUES:
@@ -265,31 +285,25 @@ def _all_finite(numbers: list[Any]) -> bool:
         return False
 
 
-def _all_strings(keys: Iterable[Any]) -> bool:
-    return set(map(type, keys)) <= {str}
+def _all_strings(keys: Collection[Any]) -> bool:
+    return countOf(map(type, keys), str) == len(keys)
 
 
-def _group_by_kind(values: list[Any], rows: np.ndarray | slice) -> _Groups:
-    types = set(map(type, values))
-    if types == {type(None)}:
-        return {}
-    if types == _NUMBER_TYPES and _all_finite(values):
-        return {NUMBER: (values, rows)}
-    if not types <= KIND_OF_TYPE.keys():
-        values = list(map(as_json, values))
-        types = set(map(type, values))
-    elif float in types:
-        values = [None if type(v) is float and not math.isfinite(v) else v for v in values]
-        types = set(map(type, values))
-    tags = np.frombuffer(
-        bytes(map(_TAG_OF_TYPE.get, map(type, values), repeat(_TAGS[FOREIGN]))), np.uint8
-    )
+def _group_by_kind(values: list[Any], rows: np.ndarray | slice, plain: bool = False) -> _Groups:
+    """`plain` says that the values went through `as_json` already."""
+    tags = bytearray(map(_TAG_OF_TYPE.get, map(type, values), repeat(_TAGS[FOREIGN])))
     groups: _Groups = {}
-    for kind in sorted({KIND_OF_TYPE.get(cls, FOREIGN) for cls in types} - {NULL}):
-        chosen = tags == _TAGS[kind]
-        group = list(compress(values, chosen.tobytes()))
-        if len(group) == len(values):
-            groups[kind] = group, rows
+    for kind, tag in _TAGS.items():
+        if kind == NULL or tag not in tags:
+            continue
+        if tags.count(tag) == len(values):
+            groups[kind] = values, rows
         else:
-            groups[kind] = group, chosen.nonzero()[0] if isinstance(rows, slice) else rows[chosen]
+            chosen = np.frombuffer(tags, np.uint8) == tag
+            where = chosen.nonzero()[0] if isinstance(rows, slice) else rows[chosen]
+            groups[kind] = list(compress(values, chosen.tobytes())), where
+    if not plain and (
+        FOREIGN in groups or (NUMBER in groups and not _all_finite(groups[NUMBER][0]))
+    ):
+        return _group_by_kind(list(map(as_json, values)), rows, plain=True)
     return groups

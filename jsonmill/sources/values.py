@@ -1,14 +1,16 @@
 """What Python values mean as JSON."""
 
+import contextlib
 import datetime
 import enum
 import json
 import math
 import numbers
 import re
+import struct
 import sys
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -104,6 +106,25 @@ def to_float(number: Any) -> float:
         return float(number)
     except OverflowError:
         return sys.float_info.max if number > 0 else -sys.float_info.max
+
+
+def plain_number(value: Any) -> Any:
+    """``1`` and ``1.0`` are one value; which of them came first must not show."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e19
+    return int(value) if is_whole else value
+
+
+def to_floats(numbers: Collection[Any]) -> np.ndarray:
+    """`to_float` for many numbers, as a new array."""
+    if len(numbers) > 64:  # Each of these beats numpy's conversion several times over.
+        with contextlib.suppress(TypeError, ValueError):
+            return np.frombuffer(bytearray(numbers), np.uint8).astype(np.float64)
+        with contextlib.suppress(struct.error):
+            return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers)).copy()
+    try:
+        return np.fromiter(numbers, np.float64, len(numbers))
+    except OverflowError:
+        return np.array(list(map(to_float, numbers)))
 
 
 def parse_decimal(text: str) -> float | None:

@@ -44,6 +44,7 @@ def views(column):
     for exclude in ([], keys[:1]):
         names, values, offsets = column.entries(exclude)
         seen[f"entries {exclude}"] = names.to_list(), values.to_list(), offsets.tolist()
+        seen[f"sorted {exclude}"] = [e.to_list() for e in column.entries(exclude, by_key=True)[:2]]
     return seen
 
 
@@ -271,3 +272,12 @@ def test_real_data_from_parquet(name, data_folder, tmp_path):
     extractor = jm.suggest_extractor(jm.infer_schema(documents))
     assert extractor.batch(parquet, strict=True) == extractor.batch(documents)
     assert jm.suggest_extractor(jm.infer_schema(parquet)) == extractor
+
+
+def test_the_node_of_a_map_does_not_depend_on_the_order_of_its_keys():
+    docs = [{"é": 1, "b": 2}, {"a": 3, "b": 4, "é": 5}]
+    extractor = jm.ExtractMap(jm.ExtractString(), jm.ExtractScalar())
+    expected = extractor.batch(docs)
+    assert expected.data["value"].data.ravel().tolist() == [2, 1, 3, 4, 5]
+    assert extractor.batch(pa.array(docs)) == expected
+    assert extractor.batch(pa.array(docs, pa.map_(pa.string(), pa.int8()))) == expected

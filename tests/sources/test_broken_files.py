@@ -132,6 +132,7 @@ def test_fuzzed_files_raise_only_our_errors(tmp_path):
     rng = random.Random(0)
     documents = [DOCUMENT, [1, "é\ud83d"], float("nan"), {}] * 2
     texts = [json.dumps(documents, indent=indent) for indent in (None, 0, 2)]
+    texts += ["[" * 200 + "]" * 200]
     texts += [
         "\n".join(json.dumps(d, indent=i) for d in documents * n)
         for i in (None, 2)

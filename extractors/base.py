@@ -28,6 +28,8 @@ class Extractor(Tree):
     reason: str = ""
     #: The kinds of JSON value that it reads.
     expects: Collection[str] = KINDS
+    #: Whether it keeps nothing of its values.
+    leaves_out = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -172,7 +174,7 @@ class Extractor(Tree):
         found: dict[str, str] = {}
         for path, each in walk(self):
             if each.reason:
-                found.setdefault(format_path(path), each.reason)
+                found.setdefault(format_path(path), "left out: " * each.leaves_out + each.reason)
             for key, reason in each.omissions().items():
                 found.setdefault(format_path((*path, key)), f"left out: {reason}")
         return found

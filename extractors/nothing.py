@@ -15,5 +15,7 @@ class ExtractNothing(Container):
     ProductNode(2 × product)
     """
 
+    leaves_out = True
+
     def extract(self, column: Column) -> Node:
         return ProductNode.trusted({}, len(column))

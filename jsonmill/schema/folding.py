@@ -1,7 +1,10 @@
 """From raw statistics to the paths that users see: lone values join arrays, and maps fold.
 
-This is done on a copy, after all merging, so that how documents were split plays no part in it.
+This is done after all merging, so that how documents were split plays no part in it. The result
+shares with the raw statistics whatever folding leaves as it is.
 """
+
+import copy
 
 import attrs
 
@@ -12,15 +15,15 @@ from jsonmill.tree.limits import make_room
 
 
 def folded(stats: Stats) -> Stats:
-    """A copy with lone values and maps folded at every level."""
+    """The statistics with lone values and maps folded at every level."""
     # The statistics may have been gathered in another process.
     make_room(stats.depth())
-    return _fold(Stats().absorb(stats), lone_values=True)
+    return _fold(stats, lone_values=True)
 
 
-def fold_maps(stats: Stats) -> None:
-    """Fold the maps at every level in place, to make room during inference."""
-    _fold(stats, lone_values=False)
+def fold_maps(stats: Stats) -> Stats:
+    """The statistics with only the maps folded, to make room during inference."""
+    return _fold(stats, lone_values=False)
 
 
 def restricted(stats: Stats, kinds: set[str]) -> Stats:
@@ -36,17 +39,28 @@ def restricted(stats: Stats, kinds: set[str]) -> Stats:
 
 
 def _fold(stats: Stats, lone_values: bool) -> Stats:
+    if not any(stats.below()) and len(stats.kinds) < 2:
+        return stats
+    stats = copy.copy(stats)
     if lone_values and _has_lone_items(stats):
         lone = restricted(stats, stats.kinds.keys() - {ARRAY})
-        stats.items = (stats.items or Stats()).absorb(lone)
+        stats.items = _own(stats.items).absorb(lone)
         stats.tallies, stats.vectors = {ARRAY: stats.tallies[ARRAY]}, None
         stats.fields, stats.keys, stats.rest, stats.has_lone = {}, None, None, True
     keys = {name: Key(f.count, f.main_kind(), f.fields) for name, f in stats.fields.items()}
-    if data := data_keys(keys, stats.kinds.get(OBJECT, 0)):
+    if data := data_keys(keys, stats.kinds.get(OBJECT, 0), stats.rest.kinds if stats.rest else ()):
+        stats.fields = dict(stats.fields)
+        stats.keys, stats.rest = stats.keys and _own(stats.keys), _own(stats.rest)
         stats.fold(data)
-    for child in stats.below():
-        _fold(child, lone_values)
+    stats.fields = {name: _fold(field, lone_values) for name, field in stats.fields.items()}
+    stats.items = stats.items and _fold(stats.items, lone_values)
+    stats.rest = stats.rest and _fold(stats.rest, lone_values)
     return stats
+
+
+def _own(stats: Stats | None) -> Stats:
+    """A copy that may be changed."""
+    return Stats().absorb(stats or Stats())
 
 
 def _has_lone_items(stats: Stats) -> bool:

@@ -6,15 +6,18 @@ from typing import Any
 from jsonmill.schema.folding import fold_maps
 from jsonmill.schema.schema import Schema
 from jsonmill.schema.stats import PathBudget, Stats, too_many_paths
+from jsonmill.schema.tally import spill_to_fit
 from jsonmill.sources.column import Column
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.parallel import map_parts
 from jsonmill.sources.source import Part, each_column
 from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, make_room
 
+_CHUNKS_BETWEEN_CHECKS = 8
+
 
 def infer_schema(docs: Any, *, max_documents: int | None = None, n_jobs: int = 1) -> Schema:
-    """Gather statistics for every path, in one pass and in bounded memory for each path.
+    """Gather statistics for every path, in one pass and in bounded memory.
 
     Parameters
     ----------
@@ -47,17 +50,20 @@ def _infer_part(part: Part) -> Stats:
 
     def update(column: Column) -> None:
         stats.update(column, len(column), 0, budget)
-        if budget.spent > MAX_PATHS:
-            budget.spent = _within_limit(stats).size()
 
-    for _ in each_column(part, update):
-        pass
+    for chunks, _ in enumerate(each_column(part, update), 1):
+        if budget.spent > MAX_PATHS:
+            stats = _within_limit(stats)
+            budget.spent = stats.size()
+        elif chunks % _CHUNKS_BETWEEN_CHECKS == 0:
+            spill_to_fit(stats.all_tallies())
     return _within_limit(stats)
 
 
 def _within_limit(stats: Stats) -> Stats:
     if stats.size() > MAX_PATHS:
-        fold_maps(stats)
+        stats = fold_maps(stats)
         if stats.size() > MAX_PATHS:
             raise too_many_paths()
+    spill_to_fit(stats.all_tallies())
     return stats

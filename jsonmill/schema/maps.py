@@ -22,12 +22,13 @@ class Key(NamedTuple):
     inner: Collection[str] = ()
 
 
-def data_keys(keys: Mapping[str, Key], objects: int) -> set[str]:
+def data_keys(keys: Mapping[str, Key], objects: int, map_kinds: Collection[str] = ()) -> set[str]:
     """The keys to fold into a map, among those seen in a number of objects.
 
     Keys that most objects hold stay fields, unless they are numbered like keys that come and go.
+    `map_kinds` are the kinds of value in the map, if there is one already.
     """
-    if len(keys) < 5:
+    if len(keys) < 5 and not map_kinds:
         return set()
     rare = {name: key for name, key in keys.items() if key.seen * 10 <= objects}
     families = _families(keys)
@@ -37,7 +38,7 @@ def data_keys(keys: Mapping[str, Key], objects: int) -> set[str]:
     if len(keys) > _MAX_FIELDS:
         folded |= {name for name, key in keys.items() if key.seen < max(2, objects / 2)}
     # Once there is a map, the stragglers that look like its entries belong to it.
-    kinds = {keys[name].kind for name in folded}
+    kinds = {keys[name].kind for name in folded}.union(map_kinds)
     numbered = (name for family in families for name in family if keys[name].seen < objects / 2)
     return folded | {name for name in (*rare, *numbered) if keys[name].kind in kinds}
 

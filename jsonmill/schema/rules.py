@@ -75,7 +75,7 @@ def record(schema: Schema, suggest: "Suggester") -> Extractor | None:
     if schema.rest is None or schema.map_keys is None:
         return ExtractDict(fields, omitted=omitted).because("objects with fixed keys")
     keys = category(schema.map_keys, suggest) or ExtractString().because("keys of many spellings")
-    reason = f"{schema.map_keys.distinct:,} keys that come and go, so they are data"
+    reason = f"{schema.map_keys.distinct_text()} keys that come and go, so they are data"
     rest = ExtractMap(keys, suggest(schema.rest), exclude=omitted).because(reason)
     if not chosen:
         return rest

@@ -9,7 +9,7 @@ import attrs
 from jsonmill.schema.folding import folded, restricted
 from jsonmill.schema.sketches import Quantiles
 from jsonmill.schema.stats import Stats
-from jsonmill.sources.values import ARRAY, BOOLEAN, KINDS, NUMBER, OBJECT, STRING
+from jsonmill.sources.values import ARRAY, BOOLEAN, KINDS, NUMBER, OBJECT, STRING, plain_number
 from jsonmill.tree.errors import SchemaError, brief
 from jsonmill.tree.paths import ITEMS, VALUES, Step, format_step
 from jsonmill.tree.registry import register
@@ -86,7 +86,9 @@ class Schema(Tree):
 
     def top(self, k: int | None = 10) -> list[tuple[Any, int]]:
         """The `k` most frequent booleans, numbers and strings, with their counts."""
-        pairs = [(_plain(v), n) for tally in self._scalars() for v, n in tally.known().items()]
+        pairs = [
+            (plain_number(v), n) for tally in self._scalars() for v, n in tally.known().items()
+        ]
         return sorted(pairs, key=lambda pair: (-pair[1], type(pair[0]) is str, pair[0]))[:k]
 
     @property
@@ -208,31 +210,38 @@ class Schema(Tree):
 
     def caption(self) -> str:
         types = self.types
-        kinds = [f"{k} {n / self.filled:.0%}" if len(types) > 1 else k for k, n in types.items()]
+        kinds = [
+            f"{k} {_share(n / self.filled)}" if len(types) > 1 else k for k, n in types.items()
+        ]
         parts = [" | ".join(kinds) or ("always null" if self.count else "nothing")]
         if 0 < self.fill_rate < 1:
-            parts.append(f"{min(max(self.fill_rate, 0.01), 0.99):.0%} filled")
+            parts.append(f"{_share(self.fill_rate)} filled")
         if self.lengths is not None:
             least, most = (f"{length:,.0f}" for length in self.lengths.at([0, 1]))
-            parts.append(f"{least} items" if least == most else f"{least} to {most} items")
+            count = least if least == most else f"{least} to {most}"
+            parts.append(f"{count} item{'s' * (count != '1')}")
         if self.map_keys is not None:
-            parts.append(f"a map of {self.map_keys._about()} keys")
+            count = self.map_keys.distinct_text()
+            parts.append(f"a map of {count} key{'s' * (count != '1')}")
         if self.distinct:
             parts.append(self._describe_values())
         documents = f"{self.count:,} document{'s' * (self.count != 1)}: "
         return documents * (self._places is None) + ", ".join(parts)
 
-    def _about(self) -> str:
-        return f"{'' if self.is_exact else 'about '}{self.distinct:,}"
+    def distinct_text(self) -> str:
+        """`distinct` for a reader. An estimate says so, and has two figures."""
+        if self.is_exact:
+            return f"{self.distinct:,}"
+        return f"about {round(self.distinct, 2 - len(str(self.distinct))):,}"
 
     def _describe_values(self) -> str:
-        if self.distinct == 1:
+        if self.distinct == len(self.types) == 1:
             return f"always {brief(self.top(1)[0][0])}"
         if self.types.keys() == {NUMBER} and self.distinct > 3:
             least, median, most = (f"{number:.6g}" for number in self.quantiles([0, 0.5, 1]))
-            return f"{self._about()} distinct, from {least} to {most}, median {median}"
+            return f"{self.distinct_text()} distinct, from {least} to {most}, median {median}"
         shown = ", ".join(brief(value) for value, _ in self.top(3))
-        return f"{self._about()} distinct: {shown}" + ", …" * (self.distinct > 3)
+        return f"{self.distinct_text()} distinct: {shown}" + ", …" * (self.distinct > 3)
 
     def diff(self, other: "Schema") -> "SchemaDiff":
         """What has changed from this schema, such as the training data's, to a later one."""
@@ -258,10 +267,6 @@ class Schema(Tree):
         return to_notebook(self)
 
 
-def _plain(value: Any) -> Any:
-    """``1`` and ``1.0`` are one value; which of them came first must not show."""
-    return (
-        int(value)
-        if isinstance(value, float) and value.is_integer() and abs(value) < 1e19
-        else value
-    )
+def _share(share: float) -> str:
+    """A share that is neither none nor all, and is not rounded to either."""
+    return f"{min(max(share, 0.01), 0.99):.0%}"

@@ -1,4 +1,4 @@
-"""Mergeable summaries of bounded size: quantiles, a distinct count and a sample of vectors."""
+"""Mergeable summaries of bounded size: quantiles, a distinct count, a filter and a sample."""
 
 import sys
 
@@ -10,6 +10,7 @@ from jsonmill.tree.registry import register
 _POINTS = 512
 _HASHES = 1024
 _CELLS = 1 << 16
+_FILTER_BYTES = 1 << 18
 
 
 @register
@@ -67,21 +68,57 @@ class Distinct:
 
     def adding(self, fingerprints: np.ndarray) -> "Distinct":
         """This summary with more values, each given as a 64-bit integer."""
-        hashes = fingerprints.astype(np.uint64)
-        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            hashes = (hashes ^ (hashes >> np.uint64(31))) * np.uint64(multiplier)
+        hashes = _mixed(fingerprints)
         if len(self.hashes) == _HASHES:
             hashes = hashes[hashes < self.hashes[-1]]
         return self + Distinct(hashes)
 
     def __add__(self, other: "Distinct") -> "Distinct":
-        return Distinct(np.union1d(self.hashes, other.hashes)[:_HASHES].copy())
+        # `np.union1d` hashes before it sorts, and takes five times as long.
+        hashes = np.sort(np.concatenate([self.hashes, other.hashes]))
+        return Distinct(np.append(hashes[:1], hashes[1:][hashes[1:] > hashes[:-1]][: _HASHES - 1]))
 
     def estimate(self) -> int:
         """The number of distinct values."""
         if len(self.hashes) < _HASHES:
             return len(self.hashes)
         return round((_HASHES - 1) * 2.0**64 / float(self.hashes[-1]))
+
+
+@register
+@attrs.frozen(eq=False)
+class Members:
+    """A Bloom filter. It may wrongly claim to hold a value: one in 100, once it holds 100,000."""
+
+    bits: np.ndarray = attrs.field(factory=lambda: np.zeros(_FILTER_BYTES, np.uint8))
+
+    def adding(self, fingerprints: np.ndarray) -> "Members":
+        """This filter with more values, each given as a 64-bit integer."""
+        bits = self.bits.copy()
+        places, masks = _places(fingerprints)
+        np.bitwise_or.at(bits, places.ravel(), masks.ravel())
+        return Members(bits)
+
+    def __add__(self, other: "Members") -> "Members":
+        return Members(self.bits | other.bits)
+
+    def may_hold(self, fingerprints: np.ndarray) -> np.ndarray:
+        """False for each value that was surely never added."""
+        places, masks = _places(fingerprints)
+        return np.all(self.bits[places] & masks, axis=0)
+
+
+def _places(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two bits of a filter for each value: their bytes, and their masks."""
+    bits = (_mixed(fingerprints).view(np.int64) >> np.array([[22], [43]])) % (8 * _FILTER_BYTES)
+    return bits >> 3, (1 << (bits & 7)).astype(np.uint8)
+
+
+def _mixed(fingerprints: np.ndarray) -> np.ndarray:
+    hashes = fingerprints.astype(np.uint64)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        hashes = (hashes ^ (hashes >> np.uint64(31))) * np.uint64(multiplier)
+    return hashes
 
 
 @register

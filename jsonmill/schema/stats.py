@@ -1,6 +1,6 @@
 """The statistics of one path and of all below it, as inference gathers and merges them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -9,7 +9,7 @@ import numpy as np
 from jsonmill.nodes.offsets import lengths_of
 from jsonmill.schema.maps import MANY_KEYS, Key, data_keys
 from jsonmill.schema.sketches import VectorSample
-from jsonmill.schema.tally import NumberTally, StringTally, Tally
+from jsonmill.schema.tally import KeyTally, NumberTally, StringTally, Tally
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import ARRAY, BOOLEAN, FOREIGN, NULL, NUMBER, OBJECT, STRING
 from jsonmill.tree.errors import LimitError, ReadError, brief
@@ -18,7 +18,8 @@ from jsonmill.tree.paths import format_path
 from jsonmill.tree.registry import register
 
 MAX_VECTOR_LENGTH = 4096
-_COMMON = 16
+# Beside a map, a new key is a field if it comes this often at once, unless there are too many.
+_COMMON, _MANY_FIELDS = 16, 512
 _TALLIES = {BOOLEAN: Tally, NUMBER: NumberTally, STRING: StringTally, ARRAY: NumberTally}
 
 
@@ -103,12 +104,10 @@ class Stats:
     def _update_arrays(self, column: Column, depth: int, budget: PathBudget) -> None:
         items, offsets = column.items()
         lengths = lengths_of(offsets)[column.rows(ARRAY)]
-        shortest = int(lengths.min())
-        if shortest * len(lengths) == len(items):
-            self._tally(ARRAY).add({shortest: len(lengths)})
-        else:
-            distinct, counts = np.unique(lengths, return_counts=True)
-            self._tally(ARRAY).add(dict(zip(distinct.tolist(), counts.tolist())))
+        counts = np.bincount(lengths)
+        distinct = counts.nonzero()[0]
+        self._tally(ARRAY).add(dict(zip(distinct.tolist(), counts[distinct].tolist())))
+        shortest = int(distinct[0])
         sample = None
         one_length = 2 <= shortest <= MAX_VECTOR_LENGTH and shortest * len(lengths) == len(items)
         if one_length and items.kinds().keys() <= {NUMBER}:
@@ -128,11 +127,10 @@ class Stats:
             self.vectors = self.vectors + sample if alike else None
 
     def _update_objects(self, column: Column, depth: int, budget: PathBudget) -> None:
-        if self.rest is not None and not self.fields:
-            self._update_map(column, depth, budget)
-            return
         counts = column.key_counts()
-        if self.rest is None and not counts.keys() <= self.fields.keys():
+        if self.rest is not None:
+            self._admit_late_keys(counts, budget)
+        elif not counts.keys() <= self.fields.keys():
             self._admit_keys(column, budget)
         known = [key for key in self.fields if key in counts]
         for key, values in zip(known, column.fields(known)):
@@ -142,9 +140,8 @@ class Stats:
 
     def _update_map(self, column: Column, depth: int, budget: PathBudget) -> None:
         keys, values, _ = column.entries(exclude=self.fields)
-        assert self.keys is not None and self.rest is not None
-        self.keys.update(keys, len(keys), depth, budget)
-        self.rest.update(values, len(values), depth, budget)
+        for stats, each in zip(self._map(), (keys, values)):
+            stats.update(each, len(each), depth, budget)
 
     def _admit_keys(self, column: Column, budget: PathBudget) -> None:
         """Make fields of new keys, unless there are so many that they can be seen to be data."""
@@ -164,18 +161,36 @@ class Stats:
         budget.spend(len(new))
         self.fields.update({key: Stats() for key in new})
 
+    def _admit_late_keys(self, counts: Mapping[str, int], budget: PathBudget) -> None:
+        """Make fields of frequent keys that are new to the map. Folding may yet move them back."""
+        frequent = (key for key, seen in counts.items() if seen >= _COMMON)
+        new = self._outside_map(key for key in frequent if key not in self.fields)
+        if len(self.fields) + len(new) <= _MANY_FIELDS:
+            budget.spend(len(new))
+            self.fields.update({key: Stats() for key in new})
+
+    def _outside_map(self, keys: Iterable[str]) -> list[str]:
+        """Those of some keys of which the map has surely taken no value."""
+        return self._map()[0].tallies[STRING].unseen(keys)
+
+    def _map(self) -> tuple["Stats", "Stats"]:
+        """The keys and the values of the map, which is made if there is none."""
+        self.keys = self.keys or Stats(tallies={STRING: KeyTally()})
+        self.rest = self.rest or Stats()
+        return self.keys, self.rest
+
     def fold(self, keys: Collection[str]) -> None:
         """Move these fields into the map, which is made if there is none."""
         for key in [key for key in self.fields if key in keys]:
             self._add_entry(key, self.fields.pop(key))
-        self.keys, self.rest = self.keys or Stats(), self.rest or Stats()
+        self._map()
 
     def _add_entry(self, key: str, values: "Stats") -> None:
-        self.keys, self.rest = self.keys or Stats(), self.rest or Stats()
-        self.keys.count += values.count
-        self.keys.kinds[STRING] = self.keys.count
-        self.keys._tally(STRING).add({key: values.count})
-        self.rest.absorb(values)
+        keys, rest = self._map()
+        keys.count += values.count
+        keys.kinds[STRING] = keys.count
+        keys.tallies[STRING].add({key: values.count})
+        rest.absorb(values)
 
     def absorb(self, other: "Stats") -> "Stats":
         """Take in the statistics of later values, which are left as they are. Gives self."""
@@ -186,16 +201,16 @@ class Stats:
         for kind, seen in other.kinds.items():
             self.kinds[kind] = self.kinds.get(kind, 0) + seen
         for kind, tally in other.tallies.items():
-            self._tally(kind).absorb(tally)
+            self.tallies[kind] = self.tallies.get(kind) or type(tally)()
+            self.tallies[kind].absorb(tally)
         if other.items is not None:
             self.items = (self.items or Stats()).absorb(other.items)
         # A key stays a field only if neither side's map can have taken some of its values.
         had_map = self.rest is not None
         if other.rest is not None and other.keys is not None:
             self.fold(self.fields.keys() - other.fields.keys() - kept)
-            assert self.keys is not None and self.rest is not None
-            self.keys.absorb(other.keys)
-            self.rest.absorb(other.rest)
+            for ours, theirs in zip(self._map(), (other.keys, other.rest)):
+                ours.absorb(theirs)
         for key, field in other.fields.items():
             if key in self.fields:
                 self.fields[key].absorb(field)
@@ -207,10 +222,11 @@ class Stats:
 
     def _fields_apart_from(self, other: "Stats") -> set[str]:
         """The common fields that the map of other statistics is known not to hold."""
-        if other.keys is None or not (tally := other.keys._tally(STRING)).is_exact:
+        if other.keys is None:
             return set()
-        common = max(_COMMON, self.kinds.get(OBJECT, 0) / 2)
-        return {k for k, f in self.fields.items() if f.count >= common and k not in tally.counts}
+        half = self.kinds.get(OBJECT, 0) / 2
+        common = _COMMON if len(self.fields) <= _MANY_FIELDS else max(_COMMON, half)
+        return set(other._outside_map(k for k, f in self.fields.items() if f.count >= common))
 
     def main_kind(self) -> str:
         """The most frequent kind."""
@@ -220,6 +236,14 @@ class Stats:
         """The statistics one level down."""
         yield from self.fields.values()
         yield from filter(None, (self.items, self.rest))
+
+    def all_tallies(self) -> list[Tally]:
+        """The tallies of this path and of all below it."""
+        found, pending = list[Tally](), [self]
+        for stats in pending:
+            found += stats.tallies.values()
+            pending += filter(None, (stats.keys, *stats.below()))
+        return found
 
     def size(self) -> int:
         """The number of paths, this one included."""

@@ -1,33 +1,36 @@
 """The values of one kind at one path: counted exactly while they are few, summarised after."""
 
-import heapq
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from itertools import islice
-from operator import itemgetter, mul
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import compress, islice
+from operator import mul
 from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
-from jsonmill.schema.sketches import Distinct, Quantiles
+from jsonmill.schema.sketches import Distinct, Members, Quantiles
 from jsonmill.sources.column import Column
-from jsonmill.sources.values import NUMBER, STRING, parse_date, parse_decimal, to_float
+from jsonmill.sources.values import NUMBER, STRING, parse_date, parse_decimal, to_floats
 from jsonmill.tree.registry import register
 
 MAX_DISTINCT = 4096
 _MAX_CHARACTERS = 1 << 20
+#: The most that the exact counts of all paths take together, and a value apart from its text.
+_TOTAL_BYTES, _VALUE_BYTES = 1 << 26, 100
 _KEPT_VALUES = 128
 _KEPT_CHARACTERS = 256
+#: About what a tally takes after it has spilled. A smaller one gains nothing by it.
+_SUMMARY_BYTES = 1 << 15
 _PLACEHOLDERS = frozenset(["", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null"])
 # A float cannot tell such long runs of digits apart, so they are identifiers.
 _LONG_INTEGER = re.compile(r"[+-]?[0-9]{16,}")
 
 
 @register
-@attrs.define(eq=False)
+@attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
 class Tally:
     """Counts of values. Past a cap they spill: the frequent ones stay, the rest are summarised.
 
@@ -57,7 +60,10 @@ class Tally:
     def add(self, counts: Mapping[Any, int]) -> None:
         """Count values that were counted elsewhere."""
         before = len(self.counts)
-        self.counts.update(counts)
+        if self.counts.keys().isdisjoint(counts.keys()):  # As with unique values, and far faster.
+            dict.update(self.counts, counts)
+        else:
+            self.counts.update(counts)
         self._grew(before)
 
     def absorb(self, other: Self) -> None:
@@ -84,25 +90,40 @@ class Tally:
         """Every value that is still known, with its count."""
         return self.counts if self.spilled is None else self.frequent + self.counts
 
+    def nbytes(self) -> int:
+        """Roughly the memory that `counts` takes."""
+        return _VALUE_BYTES * len(self.counts)
+
     def _grew(self, before: int) -> None:
         if len(self.counts) > MAX_DISTINCT:
-            self._spill()
+            self.spill()
 
-    def _spill(self) -> None:
-        self.spilled = (self.spilled or Distinct()).adding(self._fingerprints(self.counts))
+    def spill(self) -> None:
+        """Summarise the values in `counts`, and forget all but the frequent ones."""
+        self._remember(self._fingerprints(self.counts))
         self._absorb_summary(self._summary(self.counts))
         self._keep_frequent(self.counts)
         self.counts = Counter()
 
+    def _remember(self, fingerprints: np.ndarray) -> None:
+        self.spilled = (self.spilled or Distinct()).adding(fingerprints)
+
     def _keep_frequent(self, counts: Mapping[Any, int]) -> None:
-        merged = dict(counts)
+        least = min(self.frequent.values()) if len(self.frequent) == _KEPT_VALUES else 0
+        if max(counts.values(), default=0) <= least and counts.keys().isdisjoint(
+            self.frequent.keys()
+        ):
+            return
+        # Of the values that were not frequent before, only the commonest can be so now.
+        commonest = (-_weights(counts)).argsort(kind="stable")[:_KEPT_VALUES].tolist()
+        merged = {value: counts[value] for value in map(list(counts).__getitem__, commonest)}
         for value, count in self.frequent.items():
-            merged[value] = merged.get(value, 0) + count
-        kept = heapq.nlargest(_KEPT_VALUES, merged.items(), key=itemgetter(1))
-        self.frequent = Counter({_clipped(value): count for value, count in kept})
+            merged[value] = counts.get(value, 0) + count
+        kept = sorted(merged, key=merged.__getitem__, reverse=True)[:_KEPT_VALUES]
+        self.frequent = Counter({_clipped(value): merged[value] for value in kept})
 
     def _fingerprints(self, values: Collection[Any]) -> np.ndarray:
-        return (_floats(values) + 0.0).view(np.uint64)
+        return (to_floats(values) + 0.0).view(np.uint64)
 
     def _summary(self, counts: Mapping[Any, int]) -> Self:
         """A tally that holds only the summary of these counts."""
@@ -113,7 +134,7 @@ class Tally:
 
 
 @register
-@attrs.define(eq=False)
+@attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
 class NumberTally(Tally):
     """A tally of numbers, which also knows their quantiles and whether all are whole."""
 
@@ -124,15 +145,15 @@ class NumberTally(Tally):
 
     def quantiles(self) -> Quantiles:
         """The distribution of all the numbers."""
-        return self.sketch.adding(_floats(self.counts), _weights(self.counts))
+        return self.sketch.adding(to_floats(self.counts), _weights(self.counts))
 
     @property
     def is_whole(self) -> bool:
         """Whether every number is an integer."""
-        return not self.fractions and not (_floats(self.counts) % 1).any()
+        return not self.fractions and not (to_floats(self.counts) % 1).any()
 
     def _summary(self, counts: Mapping[Any, int]) -> "NumberTally":
-        points = _floats(counts)
+        points = to_floats(counts)
         sketch = Quantiles().adding(points, _weights(counts))
         return NumberTally(sketch=sketch, fractions=bool((points % 1).any()))
 
@@ -178,7 +199,7 @@ def _both(ours: Spelling | None, theirs: Spelling | None, compress: bool) -> Spe
 
 
 @register
-@attrs.define(eq=False)
+@attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
 class StringTally(Tally):
     """A tally of strings, which also knows their length and whether all are numbers or dates."""
 
@@ -205,13 +226,21 @@ class StringTally(Tally):
     def _grew(self, before: int) -> None:
         self.held += sum(map(len, islice(reversed(self.counts), len(self.counts) - before)))
         if len(self.counts) > MAX_DISTINCT or self.held > _MAX_CHARACTERS:
-            self._spill()
-            self.held = 0
+            self.spill()
+
+    def nbytes(self) -> int:
+        return super().nbytes() + self.held
+
+    def spill(self) -> None:
+        super().spill()
+        self.held = 0
 
     def _fingerprints(self, values: Collection[str]) -> np.ndarray:
         # `hash` differs from one process to the next, and workers' tallies must merge.
-        checksums = [zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in values]
-        return np.array(checksums, np.uint64)
+        encoded = "\0".join(values).encode("utf-8", "surrogatepass").split(b"\0")
+        if len(encoded) != len(values):
+            encoded = [text.encode("utf-8", "surrogatepass") for text in values]
+        return np.fromiter(map(zlib.crc32, encoded), np.int64, len(encoded))
 
     def _summary(self, counts: Mapping[str, int]) -> "StringTally":
         return StringTally(
@@ -224,6 +253,42 @@ class StringTally(Tally):
         self.characters += other.characters
         self.decimals = _both(self.decimals, other.decimals, True)
         self.dates = _both(self.dates, other.dates, True)
+
+
+@register
+@attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
+class KeyTally(StringTally):
+    """A tally of the keys of a map, which can tell that a key is new even after it has spilled."""
+
+    members: Members | None = None
+
+    def absorb(self, other: Self) -> None:
+        if other.members is not None:
+            self.members = (self.members or Members()) + other.members
+        super().absorb(other)
+
+    def unseen(self, keys: Iterable[str]) -> list[str]:
+        """Those of some keys that were surely never counted."""
+        keys = [key for key in keys if key not in self.counts]
+        if self.members is None or not keys:
+            return keys
+        return list(compress(keys, ~self.members.may_hold(self._fingerprints(keys))))
+
+    def _remember(self, fingerprints: np.ndarray) -> None:
+        super()._remember(fingerprints)
+        self.members = (self.members or Members()).adding(fingerprints)
+
+
+def spill_to_fit(tallies: Collection[Tally]) -> None:
+    """If the tallies take too much memory together, spill the largest until half of it is free."""
+    total = sum(tally.nbytes() for tally in tallies)
+    if total <= _TOTAL_BYTES:
+        return
+    # Those that have spilled before go first, as they have no exactness to lose.
+    for tally in sorted(tallies, key=lambda tally: (tally.is_exact, -tally.nbytes())):
+        if total > _TOTAL_BYTES // 2 and tally.nbytes() > _SUMMARY_BYTES:
+            total -= tally.nbytes()
+            tally.spill()
 
 
 def _decimal(text: str) -> float | None:
@@ -239,13 +304,6 @@ def _length(counts: Mapping[str, int]) -> int:
 
 def _clipped(value: Any) -> Any:
     return value[:_KEPT_CHARACTERS] if isinstance(value, str) else value
-
-
-def _floats(numbers: Collection[Any]) -> np.ndarray:
-    try:
-        return np.fromiter(numbers, np.float64, len(numbers))
-    except OverflowError:
-        return np.array(list(map(to_float, numbers)))
 
 
 def _weights(counts: Mapping[Any, int]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import re
 
 import pytest
 
@@ -73,3 +74,68 @@ def test_everything_is_read_unless_a_sample_is_asked_for():
 def test_an_object_without_a_json_counterpart_is_named():
     with pytest.raises(jm.ReadError, match=r"\$\.a\[\*\] holds b'x', and a bytes has no JSON"):
         jm.infer_schema([{"a": [1, b"x"]}])
+
+
+@pytest.mark.parametrize("distinct_keys", [2000, 10**9])
+def test_a_fixed_key_that_comes_after_the_map_has_formed_is_a_field(distinct_keys, tmp_path):
+    docs = [{f"u{i % distinct_keys}": i} for i in range(30_000)]
+    for doc in docs[20_500:]:
+        doc["late"] = 0.5
+    for schema in (
+        jm.infer_schema(docs),
+        jm.infer_schema(docs[:9000]) + jm.infer_schema(docs[9000:]),
+    ):
+        assert schema.paths() == ["$", "$.late", "$.*"]
+        assert (schema["late"].count, schema.rest.count) == (9500, 30_000)
+    jm.save(jm.infer_schema(docs[:9000]), tmp_path / "early.jm")
+    assert (jm.load(tmp_path / "early.jm") + jm.infer_schema(docs[9000:])).paths() == schema.paths()
+
+
+def test_a_late_key_stays_in_the_map_that_has_taken_a_value_of_it():
+    docs = [{f"u{i}": i} | ({"late": i} if i > 20_500 else {}) for i in range(30_000)]
+    docs[5000]["late"] = {"other": "kind"}
+    schema = jm.infer_schema(docs)
+    assert not schema.fields
+    assert len(jm.suggest_extractor(schema).batch(docs, strict=True)) == len(docs)
+
+
+def test_keys_that_come_in_bursts_stay_in_the_map():
+    docs = [
+        {f"u{i}": 1, "abcdefghij"[i // 1000 % 10] * (1 + i // 10_000): 2} for i in range(30_000)
+    ]
+    assert jm.infer_schema(docs).paths() == ["$", "$.*"]
+
+
+def test_many_paths_of_unique_strings_share_one_cap_and_small_ones_stay_exact():
+    docs = ({f"c{j}": f"{i:0900}" for j in range(90)} | {"few": i % 50} for i in range(1000))
+    schema = jm.infer_schema(docs)
+    assert len(pickle.dumps(schema)) < 60e6
+    assert schema["few"].is_exact
+    assert not all(field.is_exact for field in schema.fields.values())
+    assert all(schema[f"c{j}"].distinct == pytest.approx(1000, rel=0.1) for j in range(90))
+
+
+@pytest.mark.parametrize("values", [[1, 2, 200], [0.5, -3, 1e9], [2**53, 2**53 + 1], [10**400, 1]])
+def test_numbers_that_repeat_a_lot_are_counted_exactly(values):
+    assert dict(jm.infer_schema([values * 1000]).items.top()) == dict.fromkeys(values, 1000)
+
+
+@pytest.mark.parametrize(
+    ("values", "caption"),
+    [
+        (["a"] * 999 + [[[1]]], "string 99% | array 1%, 1 item, 1 distinct: 'a'"),
+        (["m", {"b": 1}], "string 50% | object 50%, 1 distinct: 'm'"),
+        (["m", None], "string, 50% filled, always 'm'"),
+    ],
+)
+def test_a_caption_claims_no_more_than_is_so(values, caption):
+    assert jm.infer_schema({"a": value} for value in values)["a"].caption() == caption
+
+
+def test_an_estimate_is_shown_to_two_figures():
+    assert re.search(r"about \d\d,000 distinct", jm.infer_schema(range(51_454)).caption())
+
+
+def test_what_is_left_out_inside_a_bag_says_so():
+    reasons = jm.suggest_extractor(jm.infer_schema([{"a": [None]}])).reasons()
+    assert reasons["$.a[*]"] == "left out: always null"

@@ -48,7 +48,7 @@ def typical(work: Callable[..., object], inputs: Sequence[object], rounds: int =
     return statistics.median(seconds(each) for _ in range(rounds)) / len(inputs)
 
 
-def status_megabytes(name: str) -> float:
+def megabytes(name: str) -> float:
     """This process's resident size ("VmRSS") or its peak ("VmHWM"), as Linux reports them."""
     # Unlike ru_maxrss, the peak does not start from that of the parent process.
     kibibytes = Path("/proc/self/status").read_text().partition(f"{name}:")[2].split()[0]

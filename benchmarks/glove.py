@@ -16,6 +16,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.common import megabytes
 from jsonmill.text import WordVectors, train_glove
 
 SETTINGS = {
@@ -24,12 +25,6 @@ SETTINGS = {
     "one thread, 120 MB budget": {"memory": "120MB"},
     "two threads": {"threads": 2},
 }
-
-
-def megabytes(field: str) -> float:
-    """A figure of this process's memory."""
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
 
 
 def run(corpus: Path, seed: int, settings: dict) -> tuple[WordVectors, list[float]]:

@@ -19,7 +19,7 @@ from pathlib import Path
 import orjson
 
 import jsonmill as jm
-from benchmarks.common import status_megabytes
+from benchmarks.common import megabytes
 
 
 def document(number: int) -> dict[str, object]:
@@ -52,7 +52,7 @@ def measure(path: Path) -> tuple[int, int, float, float, float]:
     schema = jm.infer_schema(docs)
     paths = len(schema.paths())
     clock, processor = time.perf_counter() - clock, time.process_time() - processor
-    return schema.count, paths, clock, processor, status_megabytes("VmHWM")
+    return schema.count, paths, clock, processor, megabytes("VmHWM")
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ import pyarrow as pa
 import torch
 
 import jsonmill as jm
-from benchmarks.common import duration, print_table, seconds, status_megabytes
+from benchmarks.common import duration, megabytes, print_table, seconds
 from benchmarks.shapes import SHAPES, generate
 from jsonmill import cli
 
@@ -144,9 +144,9 @@ def measure(job: str, case: Case, limit: float) -> tuple[float, float] | str:
         # Give freed memory back, and let the peak start from what is left.
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")
-        before = status_megabytes("VmRSS")
+        before = megabytes("VmRSS")
         signal.setitimer(signal.ITIMER_REAL, limit)
-        return seconds(work), max(status_megabytes("VmHWM") - before, 0)
+        return seconds(work), max(megabytes("VmHWM") - before, 0)
     except OutOfTime:
         return f"**over {limit:g} s**"
     except pa.ArrowException:

@@ -12,8 +12,6 @@ from jsonmill.schema.schema import Schema
 from jsonmill.schema.sketches import Quantiles
 from jsonmill.schema.suggest import Suggester
 
-_BINS = 8
-
 
 def binned_number(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Numbers, with their place among the quantiles as one more view."""
@@ -64,5 +62,7 @@ RICH_RULES: tuple[rules.Rule, ...] = (
 
 def _edges(values: Quantiles) -> np.ndarray | None:
     """The edges of bins of equal weight, if there are at least two bins."""
-    edges = np.unique(values.at(np.linspace(0, 1, _BINS + 1)))
+    # The cube root, as for a histogram: few values would overfit narrow bins.
+    bins = int(np.clip(values.weights.sum() ** (1 / 3), 4, 8))
+    edges = np.unique(values.at(np.linspace(0, 1, bins + 1)))
     return edges if len(edges) >= 3 else None

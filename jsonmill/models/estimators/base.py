@@ -46,7 +46,7 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         By default both follow from the number of documents.
     learning_rate : float
     dropout : float, optional
-        The share of features that training drops: by default 0.2 for classes, and 0 for numbers.
+        The share of features that training drops: by default 0.15 for classes, 0 for numbers.
     random_state : int, optional
     device : str
     verbose : bool, optional

@@ -18,10 +18,10 @@ _RECORDS = 30
 _RECORDS_PER_CHECK = 3
 _CHECKED_DOCUMENTS = 4096
 _CHUNK = 1024
-_MIN_STEPS = 200
+_MIN_STEPS = 250
 # The held-out loss is a single member's, and averaging mends much of the later overfitting, so an
 # earlier model is kept only if it is clearly better.
-_TOLERANCE = 1.25
+_TOLERANCE = 1.5
 
 
 @attrs.frozen

@@ -73,6 +73,17 @@ class Packed:
         _copy_bags(*source[:2], *source[3:], self.weights, chosen, places, bounds, *links)
         return Packed(self.layout, self.parents, bounds, rows, *links, self.shares_rows)
 
+    @property
+    def instance_counts(self) -> np.ndarray:
+        """The instances in each observation's bags, at all depths, as `loader` asks."""
+        counts = [np.zeros(size, np.int64) for size in np.diff(self.bounds[0])]
+        for level in range(len(counts) - 1, 0, -1):
+            offsets, members, _ = self.links(level)
+            counts[self.parents[level]] += np.diff(
+                segments.from_lengths(counts[level][members] + 1)[offsets]
+            )
+        return counts[0]
+
     def links(self, level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The offsets, the members and the weights of one level's bags."""
         bags, instances = (slice(*self.bounds[kind, level : level + 2]) for kind in (1, 2))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch.utils.data
 
+from jsonmill.nodes import Node
 from jsonmill.storage.batching import Plan, hashed, pick
 
 
@@ -19,8 +20,9 @@ class Batches(torch.utils.data.Dataset[Any]):
         return len(self.data)
 
     def __getitem__(self, rows: np.ndarray) -> Any:
-        node = hashed(self.data[rows])
-        return node if self.targets is None else (node, pick(self.targets, rows))
+        batch = self.data[rows]
+        batch = hashed(batch) if isinstance(batch, Node) else batch
+        return batch if self.targets is None else (batch, pick(self.targets, rows))
 
 
 class Order(torch.utils.data.Sampler[np.ndarray]):

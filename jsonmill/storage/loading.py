@@ -43,7 +43,7 @@ def loader(
 
     Parameters
     ----------
-    data : Node, data set or its path; with `extractor`, documents or their path
+    data : Node, pack, data set or its path; with `extractor`, documents or their path
         Files are streamed in each epoch. Other documents are extracted once, into memory.
     y : sequence or str, optional
         A label for each document; with `extractor`, also a path. By default, a data set's own.
@@ -87,7 +87,9 @@ def loader(
     }
     if isinstance(data, str | os.PathLike):
         data = open_dataset(data) if extractor is None else read(data)
-    if isinstance(data, Node | Dataset) == (extractor is not None):
+    # A data set has this property, and so has the result of `Model.pack`.
+    is_extracted = isinstance(data, Node) or hasattr(type(data), "instance_counts")
+    if is_extracted == (extractor is not None):
         raise TypeError(
             f"raw documents need extractor=, and nodes and data sets take none; got {brief(data)}"
         )
@@ -124,13 +126,15 @@ def _extracted(extractor: Extractor, docs: Any, y: Any) -> tuple[Node, Any]:
     return extractor.batch(source), labels
 
 
-def _indexed(data: Node | Dataset, y: Any, plan: Plan) -> dict[str, Any]:
-    if isinstance(data, Dataset):
-        if y is None or (isinstance(y, str) and format_path(label_keys(y)) == data.label):
-            y = data.labels
-        instances = data.instance_counts if plan.max_instances else None
-    else:
+def _indexed(data: Any, y: Any, plan: Plan) -> dict[str, Any]:
+    if isinstance(data, Dataset) and (
+        y is None or (isinstance(y, str) and format_path(label_keys(y)) == data.label)
+    ):
+        y = data.labels
+    if isinstance(data, Node):
         data = hashed(data)
         instances = instance_counts(data) if plan.max_instances else None
+    else:
+        instances = data.instance_counts if plan.max_instances else None
     targets = None if y is None else as_targets(y, len(data))
     return {"dataset": Batches(data, targets), "sampler": Order(plan, len(data), instances)}

@@ -252,3 +252,16 @@ def test_a_bag_with_too_few_instances_is_refused():
     x = X.with_children({**X.children, "items": items.with_children({"data": items.data[:3]})})
     with pytest.raises(jm.StructureError, match="offsets"):
         built()(x)
+
+
+@pytest.mark.parametrize("options", [{"batch_size": 4}, {"max_instances": 9, "num_workers": 1}])
+def test_the_loader_gives_the_same_batches_from_a_pack(options):
+    extractor = jm.ExtractArray(jm.ExtractArray(jm.ExtractString()))
+    x = extractor.batch([[["a", "bc"][: i % 3]] * (i % 4) for i in range(15)])
+    model = jm.build_model(extractor, dim=4)
+    loaders = (
+        jm.loader(each, range(15), shuffle=True, seed=1, **options) for each in (x, model.pack(x))
+    )
+    for (node, rows), (pack, same_rows) in zip(*loaders, strict=True):
+        assert torch.equal(rows, same_rows)
+        assert_alike(model(pack), model(node))

@@ -136,12 +136,12 @@ class Stats:
         for key, values in zip(known, column.fields(known)):
             self.fields[key].update(values, counts[key], depth, budget)
         if len(known) < len(counts):
-            self._update_map(column, depth, budget)
-
-    def _update_map(self, column: Column, depth: int, budget: PathBudget) -> None:
-        keys, values, _ = column.entries(exclude=self.fields)
-        for stats, each in zip(self._map(), (keys, values)):
-            stats.update(each, len(each), depth, budget)
+            others = dict(counts)
+            for key in known:
+                del others[key]
+            self._count_keys(others)
+            values = column.entries(exclude=known)[1]
+            self._map()[1].update(values, len(values), depth, budget)
 
     def _admit_keys(self, column: Column, budget: PathBudget) -> None:
         """Make fields of new keys, unless there are so many that they can be seen to be data."""
@@ -163,7 +163,7 @@ class Stats:
 
     def _admit_late_keys(self, counts: Mapping[str, int], budget: PathBudget) -> None:
         """Make fields of frequent keys that are new to the map. Folding may yet move them back."""
-        frequent = (key for key, seen in counts.items() if seen >= _COMMON)
+        frequent = [key for key, seen in counts.items() if seen >= _COMMON]
         new = self._outside_map(key for key in frequent if key not in self.fields)
         if len(self.fields) + len(new) <= _MANY_FIELDS:
             budget.spend(len(new))
@@ -186,11 +186,13 @@ class Stats:
         self._map()
 
     def _add_entry(self, key: str, values: "Stats") -> None:
-        keys, rest = self._map()
-        keys.count += values.count
-        keys.kinds[STRING] = keys.count
-        keys.tallies[STRING].add({key: values.count})
-        rest.absorb(values)
+        self._count_keys({key: values.count})
+        self._map()[1].absorb(values)
+
+    def _count_keys(self, counts: Mapping[str, int]) -> None:
+        keys, _ = self._map()
+        keys.kinds[STRING] = keys.count = keys.count + sum(counts.values())
+        keys.tallies[STRING].add(counts)
 
     def absorb(self, other: "Stats") -> "Stats":
         """Take in the statistics of later values, which are left as they are. Gives self."""

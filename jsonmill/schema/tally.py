@@ -237,10 +237,10 @@ class StringTally(Tally):
 
     def _fingerprints(self, values: Collection[str]) -> np.ndarray:
         # `hash` differs from one process to the next, and workers' tallies must merge.
-        encoded = "\0".join(values).encode("utf-8", "surrogatepass").split(b"\0")
-        if len(encoded) != len(values):
-            encoded = [text.encode("utf-8", "surrogatepass") for text in values]
-        return np.fromiter(map(zlib.crc32, encoded), np.int64, len(encoded))
+        try:
+            return np.fromiter(map(zlib.crc32, map(str.encode, values)), np.int64, len(values))
+        except UnicodeEncodeError:  # Naming the error handler each time would cost a quarter more.
+            return np.array([zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in values])
 
     def _summary(self, counts: Mapping[str, int]) -> "StringTally":
         return StringTally(

@@ -18,7 +18,7 @@ from jsonmill.tree.errors import ReadError
 _SAMPLE = 16
 _CHUNKS_IN_PART = 8
 # A small sample can mislead, so its word is taken only so far.
-_LONGEST_CHUNK = 2048
+_LONGEST_CHUNK = 4096
 
 
 class _ObjectPart(Part):

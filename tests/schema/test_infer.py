@@ -139,3 +139,8 @@ def test_an_estimate_is_shown_to_two_figures():
 def test_what_is_left_out_inside_a_bag_says_so():
     reasons = jm.suggest_extractor(jm.infer_schema([{"a": [None]}])).reasons()
     assert reasons["$.a[*]"] == "left out: always null"
+
+
+def test_lone_surrogates_are_counted_past_the_cap():
+    schema = jm.infer_schema(f"\ud83d{i}" for i in range(9000))
+    assert schema.distinct == pytest.approx(9000, rel=0.1)

@@ -101,7 +101,7 @@ def training(peer: Peer) -> Iterator[list[str]]:
     extractor = same_extractor(peer.name, jm.infer_schema(docs))
 
     def layer(dim: int) -> nn.Module:
-        # As deep as Mill's: a ReLU layer for the leaves, and one more for an object of several keys.
+        # As deep as Mill's: a ReLU layer for the leaves, and another for an object of several keys.
         several_keys = len(extractor.children) > 1
         return (
             nn.Sequential(nn.ReLU(), nn.Linear(dim, dim), nn.ReLU()) if several_keys else nn.ReLU()

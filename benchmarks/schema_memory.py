@@ -63,14 +63,14 @@ def main() -> None:
     print("| File | Documents | Paths | Time | CPU time | CPU time against the first | Peak |")
     print("|---:|---:|---:|---:|---:|---:|---:|")
     first = None
-    for megabytes in sizes:
+    for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            write(path := Path(folder, "unique.jsonl"), megabytes)
+            write(path := Path(folder, "unique.jsonl"), size)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
                 documents, paths, clock, processor, peak = child.submit(measure, path).result()
         first = first or processor
         print(
-            f"| {megabytes:,} MB | {documents:,} | {paths:,} | {clock:.1f} s | {processor:.1f} s "
+            f"| {size:,} MB | {documents:,} | {paths:,} | {clock:.1f} s | {processor:.1f} s "
             f"| {processor / first:.1f}× | {peak:.0f} MB |",
             flush=True,
         )

@@ -76,8 +76,8 @@ class Case:
         estimator = jm.JsonClassifier(extractor=given, dim=32, epochs=1, random_state=0)
         return estimator.set_params(batch_size=256, verbose=False).fit(self.docs, "y")
 
-    def write(self) -> Any:
-        return jm.write_dataset(self.extractor, self.docs, self.folder / "docs.ds", resume=False)
+    def write(self, extractor: jm.Extractor) -> Any:
+        return jm.write_dataset(extractor, self.docs, self.folder / "docs.ds", resume=False)
 
     def saved(self, value: Any) -> Path:
         jm.save(value, path := self.folder / "saved.jm")
@@ -119,8 +119,8 @@ JOBS: dict[str, Callable[[Case], Work]] = {
     "index": lambda c: partial(c.node.__getitem__, c.shuffled),
     "catobs": lambda c: partial(jm.catobs, [c.node[i] for i in np.array_split(c.shuffled, 32)]),
     "save-node": lambda c: partial(c.round_trip, c.node),
-    "dataset-write": lambda c: c.extractor and c.write,
-    "dataset-read": lambda c: partial(c.write().__getitem__, c.shuffled[:256]),
+    "dataset-write": lambda c: partial(c.write, c.extractor),
+    "dataset-read": lambda c: partial(c.write(c.extractor).__getitem__, c.shuffled[:256]),
     "build": lambda c: partial(jm.build_model, c.extractor, dim=32),
     "step": lambda c: c.step(c.node),
     "pack": lambda c: partial(c.model.pack, c.node),

@@ -1,6 +1,6 @@
 """How often an explanation finds a planted cause, and how its time grows with the document.
 
-python benchmarks/explanations.py
+python -m benchmarks.explanations
 """
 
 import itertools
@@ -9,9 +9,9 @@ import statistics
 import time
 
 import torch
-from common import duration, print_table, seconds
 
 import jsonmill as jm
+from benchmarks.common import duration, print_table, seconds
 
 CAUSE = ("udp", 53)
 FILLERS = [

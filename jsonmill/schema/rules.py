@@ -25,7 +25,7 @@ from jsonmill.extractors import (
 )
 from jsonmill.schema.schema import Schema
 from jsonmill.schema.sketches import Quantiles
-from jsonmill.schema.tally import Spelling
+from jsonmill.schema.string_tally import Spelling
 from jsonmill.sources.values import ARRAY, BOOLEAN, NUMBER, OBJECT, STRING
 
 if TYPE_CHECKING:

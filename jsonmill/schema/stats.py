@@ -9,7 +9,8 @@ import numpy as np
 from jsonmill.nodes.offsets import lengths_of
 from jsonmill.schema.maps import MANY_KEYS, Key, data_keys
 from jsonmill.schema.sketches import VectorSample
-from jsonmill.schema.tally import KeyTally, NumberTally, StringTally, Tally
+from jsonmill.schema.string_tally import KeyTally, StringTally
+from jsonmill.schema.tally import NumberTally, Tally
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import ARRAY, BOOLEAN, FOREIGN, NULL, NUMBER, OBJECT, STRING
 from jsonmill.tree.errors import LimitError, ReadError, brief

@@ -128,9 +128,10 @@ class Tally:
 @register
 @attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
 class NumberTally(Tally):
-    """A tally of numbers, which also knows their quantiles."""
+    """A tally of numbers, which also knows their quantiles and whether all are whole."""
 
     sketch: Quantiles = Quantiles()
+    fractions: bool = False
 
     kind: ClassVar[str] = NUMBER
 
@@ -138,11 +139,19 @@ class NumberTally(Tally):
         """The distribution of all the numbers."""
         return self.sketch.adding(to_floats(self.counts), _weights(self.counts))
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every number is an integer."""
+        return not self.fractions and not (to_floats(self.counts) % 1).any()
+
     def _summary(self, counts: Mapping[Any, int]) -> "NumberTally":
-        return NumberTally(sketch=Quantiles().adding(to_floats(counts), _weights(counts)))
+        points = to_floats(counts)
+        sketch = Quantiles().adding(points, _weights(counts))
+        return NumberTally(sketch=sketch, fractions=bool((points % 1).any()))
 
     def _absorb_summary(self, other: "NumberTally") -> None:
         self.sketch = (self.sketch + other.sketch).compressed()
+        self.fractions |= other.fractions
 
 
 def spill_to_fit(tallies: Collection[Tally]) -> None:

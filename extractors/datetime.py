@@ -11,6 +11,7 @@ from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes.buffers import Dense
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import NUMBER, STRING, parse_date
+from jsonmill.tree.validators import one_of
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # A day, a week and a year, in seconds.
@@ -36,7 +37,7 @@ class ExtractDatetime(Extractor):
     True
     """
 
-    unit: str = attrs.field(default="s", validator=attrs.validators.in_(tuple(_PER_SECOND)))
+    unit: str = attrs.field(default="s", validator=one_of(*_PER_SECOND))
     center: float = attrs.field(default=0.0, converter=finite)
     scale: float = attrs.field(default=1.0, converter=finite)
     na_values: tuple[Any, ...] = attrs.field(default=(), converter=placeholders)

@@ -11,6 +11,7 @@ from jsonmill.nodes import Node, ProductNode
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import OBJECT
 from jsonmill.tree.paths import VALUES, Step
+from jsonmill.tree.validators import instance_of
 
 
 def _as_reasons(reasons: Mapping[str, str]) -> dict[str, str]:
@@ -39,7 +40,7 @@ class ExtractDict(Container):
 
     fields: dict[str, Extractor] = attrs.field(converter=checked_children)
     rest: ExtractMap | None = attrs.field(
-        default=None, validator=attrs.validators.optional(attrs.validators.instance_of(ExtractMap))
+        default=None, validator=attrs.validators.optional(instance_of(ExtractMap))
     )
     omitted: dict[str, str] = attrs.field(
         factory=dict, converter=_as_reasons, eq=False, kw_only=True

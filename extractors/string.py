@@ -1,13 +1,21 @@
 """Strings, as hashed n-grams."""
 
+from typing import Any
+
 import attrs
+import numpy as np
 
 from jsonmill.extractors.base import Extractor
 from jsonmill.nodes import ArrayNode, NGrams, Node
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import STRING
+from jsonmill.tree.validators import instance_of
 
-_IN_RANGE = [attrs.validators.instance_of(int), attrs.validators.ge(1), attrs.validators.lt(2**31)]
+_IN_RANGE = [instance_of(int), attrs.validators.ge(1), attrs.validators.lt(2**31)]
+
+
+def _plain(number: Any) -> Any:
+    return int(number) if isinstance(number, np.integer) else number
 
 
 @attrs.frozen
@@ -20,9 +28,9 @@ class ExtractString(Extractor):
     array([ 294, 1267, 1942,  394, 1488], dtype=int32)
     """
 
-    n: int = attrs.field(default=3, validator=_IN_RANGE)
-    base: int = attrs.field(default=256, validator=_IN_RANGE)
-    modulo: int = attrs.field(default=2053, validator=_IN_RANGE)
+    n: int = attrs.field(default=3, converter=_plain, validator=_IN_RANGE)
+    base: int = attrs.field(default=256, converter=_plain, validator=_IN_RANGE)
+    modulo: int = attrs.field(default=2053, converter=_plain, validator=_IN_RANGE)
 
     expects = (STRING,)
 

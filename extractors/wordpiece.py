@@ -9,6 +9,7 @@ from jsonmill.nodes import Codes, Node
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import STRING
 from jsonmill.text.wordpiece import WordPieceTokenizer
+from jsonmill.tree.validators import instance_of
 
 
 @attrs.frozen
@@ -22,9 +23,7 @@ class ExtractWordPiece(Extractor):
     [[1, 2, 3], [2, 0, 0]]
     """
 
-    tokenizer: WordPieceTokenizer = attrs.field(
-        validator=attrs.validators.instance_of(WordPieceTokenizer)
-    )
+    tokenizer: WordPieceTokenizer = attrs.field(validator=instance_of(WordPieceTokenizer))
 
     expects = (STRING,)
 

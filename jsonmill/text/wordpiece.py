@@ -17,13 +17,14 @@ from jsonmill.text.vocabulary import as_tokens
 from jsonmill.text.words import in_chunks, split_words
 from jsonmill.tree.errors import brief
 from jsonmill.tree.registry import from_settings, register, settings_of
+from jsonmill.tree.validators import instance_of, one_of
 
 if TYPE_CHECKING:
     from jsonmill.text.bert import Splitter
     from jsonmill.text.kernels import Pieces
 
-_LIMIT: Any = validators.optional([validators.instance_of(int), validators.gt(0)])
-_TEXT_OR_NONE: Any = validators.optional(validators.instance_of(str))
+_LIMIT: Any = validators.optional([instance_of(int), validators.gt(0)])
+_TEXT_OR_NONE: Any = validators.optional(instance_of(str))
 _BERT_SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
@@ -65,7 +66,7 @@ class WordPieceTokenizer:
     """
 
     vocab: tuple[str, ...] = attrs.field(converter=as_pieces)
-    suffix_indicator: str = attrs.field(default="##", validator=validators.instance_of(str))
+    suffix_indicator: str = attrs.field(default="##", validator=instance_of(str))
     max_bytes_per_word: int | None = attrs.field(default=100, validator=_LIMIT)
     max_chars_per_token: int | None = attrs.field(default=None, validator=_LIMIT)
     token_out_type: str = attrs.field(default="int", converter=_type_name)
@@ -73,7 +74,7 @@ class WordPieceTokenizer:
     split_unknown_characters: bool = attrs.field(default=False, converter=bool)
     max_chars_per_word: int | None = attrs.field(default=None, validator=_LIMIT)
     normalization: str | None = attrs.field(
-        default=None, validator=validators.in_((None, "cased", "uncased"))
+        default=None, validator=one_of(None, "cased", "uncased")
     )
     special_tokens: tuple[str, ...] = attrs.field(default=(), converter=as_tokens)
 

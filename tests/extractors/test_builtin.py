@@ -143,3 +143,20 @@ def test_extractors_are_frozen_and_compare_without_their_reasons():
 def test_bad_settings_are_refused_at_once(build):
     with pytest.raises((TypeError, ValueError)):
         build()
+
+
+@pytest.mark.parametrize(
+    "make, message",
+    [
+        (lambda: jm.ExtractDatetime("days"), r"^'unit' of ExtractDatetime .* not 'days'$"),
+        (lambda: jm.ExtractWordPiece("a.txt"), r"^'tokenizer' .* WordPieceTokenizer, not 'a.txt'$"),
+        (lambda: jm.ExtractString(2.5), r"^'n' of ExtractString must be of type int, not 2.5$"),
+    ],
+)
+def test_a_wrong_setting_gets_one_plain_sentence(make, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        make()
+
+
+def test_settings_may_be_numpy_integers():
+    assert jm.ExtractString(*np.array([3, 256, 2053])) == STRING

@@ -12,6 +12,7 @@ from jsonmill.text.glove.formats import FIRST_ID, read_vectors, write_word2vec
 from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import brief
 from jsonmill.tree.registry import register
+from jsonmill.tree.validators import instance_of
 
 
 def _as_matrix(vectors: Any) -> np.ndarray:
@@ -43,7 +44,7 @@ class WordVectors:
     [('coffee', 0.8), ('stone', 0.0)]
     """
 
-    vocabulary: Vocabulary = attrs.field(validator=attrs.validators.instance_of(Vocabulary))
+    vocabulary: Vocabulary = attrs.field(validator=instance_of(Vocabulary))
     vectors: np.ndarray = attrs.field(
         converter=_as_matrix, eq=attrs.cmp_using(np.array_equal), hash=False
     )

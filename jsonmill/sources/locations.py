@@ -6,6 +6,7 @@ import glob
 import hashlib
 import json
 import os
+import posixpath
 import shutil
 import tempfile
 import weakref
@@ -21,6 +22,7 @@ from jsonmill.sources.source import CHUNK_BYTES, digest
 from jsonmill.tree.errors import ReadError, brief
 from jsonmill.tree.paths import printable
 
+SHARD_SUFFIX = ".shard.safetensors"
 _LINES = {".jsonl", ".ndjson", ".jsonlines"}
 _PARQUET = {".parquet", ".pq"}
 _DOCUMENTS = {".json", ".geojson"} | _LINES | _PARQUET
@@ -119,6 +121,16 @@ def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
         raise Damaged(f"the rest of the file is not {encoding} text: {error}") from None
 
 
+def resolve(url: str, storage_options: Mapping[str, Any]) -> tuple[Any, str]:
+    """The file system of a path or a URL, and the path on it."""
+    import fsspec
+
+    try:
+        return fsspec.url_to_fs(url, **storage_options)
+    except ValueError as error:  # Such as a mistyped protocol. The URL may hold a password.
+        raise ReadError(f"cannot open the URL: {printable(str(error))}") from error
+
+
 def find_files(source: Any, storage_options: Mapping[str, Any]) -> list[File]:
     """The files that a path, a glob, a folder, a URL or an open file stands for, in order."""
     if hasattr(source, "read"):
@@ -139,7 +151,7 @@ def find_files(source: Any, storage_options: Mapping[str, Any]) -> list[File]:
                 return [_spool(pipe, printable(name))]
         system, path = fsspec.filesystem("file"), Path(name).absolute().as_posix()
     else:
-        system, path = fsspec.url_to_fs(name, **storage_options)
+        system, path = resolve(name, storage_options)
     if glob.has_magic(path) and not system.exists(path):
         found = system.glob(path, detail=True)
         # As in a shell, a wildcard passes over hidden files.
@@ -164,7 +176,16 @@ def find_files(source: Any, storage_options: Mapping[str, Any]) -> list[File]:
 def _within(system: Any, path: str, info: Mapping[str, Any]) -> list[str]:
     if not (system.isdir(path) if info.get("islink") else info["type"] == "directory"):
         return [path]
-    return [each for each in sorted(system.find(path)) if _holds_documents(each[len(path) :])]
+    found = sorted(system.find(path))
+    # The manifest of a data set is JSON, but no document.
+    stored = {posixpath.dirname(each) for each in found if each.endswith(SHARD_SUFFIX)}
+    if path.rstrip("/") in stored:
+        raise ReadError(
+            f"{printable(path)} is a data set, whose documents are extracted already; "
+            "open it with jm.open_dataset, or give the files that it was made from"
+        )
+    found = [each for each in found if posixpath.dirname(each) not in stored]
+    return [each for each in found if _holds_documents(each[len(path) :])]
 
 
 def _holds_documents(relative: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from jsonmill.sources.locations import SHARD_SUFFIX
 from jsonmill.storage.container import DATASET, checksum, format_of
 from jsonmill.storage.places import TEMPORARY, Place
 from jsonmill.tree.errors import StorageError, brief
@@ -39,7 +40,7 @@ class Shard:
 
     @property
     def file(self) -> str:
-        return f"{self.sha256[:32]}.shard.safetensors"
+        return f"{self.sha256[:32]}{SHARD_SUFFIX}"
 
     def entry(self) -> dict[str, Any]:
         """What a manifest says of this shard."""

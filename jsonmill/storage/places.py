@@ -11,6 +11,7 @@ from typing import Any
 
 import attrs
 
+from jsonmill.sources.locations import resolve
 from jsonmill.tree.errors import StorageError, brief
 from jsonmill.tree.paths import printable
 
@@ -28,11 +29,9 @@ class Place:
     @classmethod
     def of(cls, path: Any, storage_options: Mapping[str, Any] | None) -> "Place":
         """The place that a path or a URL names."""
-        import fsspec
-
         if not isinstance(path, str | os.PathLike) or path == "":
             raise TypeError(f"expected a path or a URL, not {brief(path)}")
-        return cls(*fsspec.url_to_fs(os.fsdecode(path), **(storage_options or {})))
+        return cls(*resolve(os.fsdecode(path), storage_options or {}))
 
     def __truediv__(self, name: str) -> "Place":
         return Place(self.system, posixpath.join(self.path, name))

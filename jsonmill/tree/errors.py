@@ -64,10 +64,12 @@ class _Brief(reprlib.Repr):
         return super().repr_int(x, level) if x.bit_length() < 2000 else "<a huge integer>"
 
 
+_LONGEST = 160
 _BRIEF = _Brief()
 _BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 2, 40, 40
 
 
 def brief(value: object) -> str:
     """Show a value in a few dozen characters, for a message or a label."""
-    return _BRIEF.repr(value)
+    text = _BRIEF.repr(value)
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."

@@ -174,3 +174,23 @@ def test_fuzzed_paths_raise_only_our_errors():
         with contextlib.suppress(jm.PathError):
             parsed += bool(parse_path("".join(rng.choices(pieces, k=rng.randrange(9)))))
     assert 1000 < parsed < 19_000
+
+
+def test_a_mistyped_protocol_is_an_error_of_our_own():
+    for use in (jm.read, jm.load, jm.open_dataset):
+        with pytest.raises(jm.ReadError, match="nosuchprotocol"):
+            use("nosuchprotocol://a.json")
+
+
+def test_the_manifest_of_a_data_set_is_not_a_document(tmp_path):
+    (tmp_path / "a.jsonl").write_text("1\n2\n")
+    jm.write_dataset(jm.ExtractScalar(), [1, 2], tmp_path / "a.ds")
+    assert list(jm.read(tmp_path)) == [1, 2]
+    with pytest.raises(jm.ReadError, match="open_dataset"):
+        jm.read(tmp_path / "a.ds")
+
+
+def test_a_large_value_is_cut_short_in_a_message():
+    with pytest.raises(TypeError) as caught:
+        jm.suggest_extractor([dict.fromkeys("abcdef", "x" * 50)] * 9)
+    assert len(str(caught.value)) < 250

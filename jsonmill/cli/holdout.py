@@ -9,10 +9,6 @@ from sklearn.metrics import r2_score
 
 from jsonmill.models.estimators.examples import Examples
 from jsonmill.models.estimators.targets import Classes, as_numbers
-from jsonmill.schema import infer_schema
-from jsonmill.tree.errors import PathError
-from jsonmill.tree.paths import parse_path
-from jsonmill.tree.walk import locate, routes
 
 
 def draw(labels: list[Any], classify: bool, share: float, seed: int) -> np.ndarray:
@@ -39,11 +35,7 @@ def evaluate(estimator: Any, examples: Examples, held: np.ndarray) -> str:
     """Fit on the rows that are not held out, and say how well the others are predicted."""
     weights = np.zeros(examples.count)
     weights[examples.rows[~held]] = 1
-    try:
-        estimator.fit(examples.data, examples.label, weights)
-    except PathError:
-        estimator.set_params(drop=_seen_in_training(estimator.drop, examples, held))
-        estimator.fit(examples.data, examples.label, weights)
+    estimator.fit(examples.data, examples.label, weights)
     predicted = estimator.predict(_documents(examples, held))
     if is_classifier(estimator):
         classes = Classes(estimator.classes_)
@@ -63,11 +55,3 @@ def evaluate(estimator: Any, examples: Examples, held: np.ndarray) -> str:
 
 def _documents(examples: Examples, chosen: np.ndarray) -> Any:
     return attrs.evolve(examples, rows=examples.rows[chosen]).documents
-
-
-def _seen_in_training(drop: list[str], examples: Examples, held: np.ndarray) -> list[str]:
-    """A rare path may occur in held-out documents alone, which does not make it a mistyped one."""
-    everything, training = map(infer_schema, (examples.documents, _documents(examples, ~held)))
-    for path in drop:
-        locate(everything, path)
-    return [path for path in drop if list(routes(training, parse_path(path)))]

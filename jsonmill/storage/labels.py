@@ -1,13 +1,21 @@
 """Labels that sit inside the documents."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from jsonmill.extractors import ExtractNothing, Extractor
+from jsonmill.extractors.editing import drop_if_read
+from jsonmill.extractors.mismatches import Report
+from jsonmill.extractors.running import extract_chunk
 from jsonmill.sources.column import Column
-from jsonmill.sources.values import OBJECT
-from jsonmill.tree.errors import LabelError
+from jsonmill.sources.objects import ObjectColumn
+from jsonmill.sources.values import OBJECT, key_text
+from jsonmill.tree.errors import LabelError, PathError
 from jsonmill.tree.paths import Path, format_path, parse_path
 from jsonmill.tree.walk import descend, routes
+
+# So many documents of a chunk, each with another label, are extracted with and without it.
+_TRIED = 16
 
 
 def label_keys(path: str | Path) -> tuple[str, ...]:
@@ -41,3 +49,42 @@ def check_unread(extractor: Extractor, path: str | Path) -> None:
             f"the extractor reads the label {name}, which would leak into the features; "
             f"use extractor.drop({name!r})"
         )
+
+
+def may_read(extractor: Extractor, path: str | Path) -> bool:
+    """Whether a user's own code sees the object that holds the label, so that no path tells."""
+    try:
+        drop_if_read(extractor, label_keys(path))
+    except PathError:
+        return True
+    return False
+
+
+def unread_labels(extractor: Extractor, column: Column, path: str | Path) -> list[Any]:
+    """`labels_of`, after making sure that a user's own code gives the same nodes without them."""
+    keys, labels = label_keys(path), labels_of(column, path)
+    if not may_read(extractor, keys):
+        return labels
+    pairs = zip(labels, column.to_list())
+    docs = list({repr(label): doc for label, doc in pairs if label is not None}.values())[:_TRIED]
+    node = extract_chunk(extractor, Report(), False, ObjectColumn(docs))
+    blanked = ObjectColumn([_blanked(doc, keys) for doc in docs])
+    error = LabelError(
+        f"the extractor's own code reads the label {format_path(keys)}, which would leak into the "
+        "features; make it pass over that key"
+    )
+    try:
+        is_same = extract_chunk(extractor, Report(), False, blanked) == node
+    except Exception as cause:  # It ran with the label, so it needs the label.
+        raise error from cause
+    if not is_same:
+        raise error
+    return labels
+
+
+def _blanked(value: Any, keys: tuple[str, ...]) -> Any:
+    if not keys:
+        return None
+    if not isinstance(value, Mapping):
+        return value
+    return {k: _blanked(v, keys[1:]) if key_text(k) == keys[0] else v for k, v in value.items()}

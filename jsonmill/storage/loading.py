@@ -15,7 +15,7 @@ from jsonmill.sources.source import Source, each_column
 from jsonmill.storage.batching import Plan, as_targets, hashed, unchanged
 from jsonmill.storage.dataset import Dataset, open_dataset
 from jsonmill.storage.indexed import Batches, Order
-from jsonmill.storage.labels import check_unread, label_keys, labels_of
+from jsonmill.storage.labels import check_unread, label_keys, unread_labels
 from jsonmill.storage.layout import instance_counts
 from jsonmill.storage.streaming import EvenLoader, Stream
 from jsonmill.tree.errors import LabelError, brief
@@ -25,10 +25,10 @@ from jsonmill.tree.paths import format_path
 def loader(
     data: Any,
     y: Any = None,
-    *,
     batch_size: int = 256,
     shuffle: bool = False,
     num_workers: int = 0,
+    *,
     max_instances: int | None = None,
     seed: int | None = None,
     extractor: Extractor | None = None,
@@ -120,7 +120,8 @@ def _extracted(extractor: Extractor, docs: Any, y: Any) -> tuple[Node, Any]:
     if not isinstance(y, str):
         return extractor.batch(source), y
     source = source if source.reiterable else as_source(list(source))
-    labels = [label for found in each_column(source, lambda c: labels_of(c, y)) for label in found]
+    chunks = each_column(source, lambda column: unread_labels(extractor, column, y))
+    labels = [label for found in chunks for label in found]
     if labels and all(label is None for label in labels):
         raise LabelError(f"none of the documents has a label at {y}")
     return extractor.batch(source), labels

@@ -19,7 +19,7 @@ from jsonmill.storage.arrays import pack_arrays
 from jsonmill.storage.container import dumps
 from jsonmill.storage.files import read_value, write_value
 from jsonmill.storage.folder import Shard
-from jsonmill.storage.labels import labels_of
+from jsonmill.storage.labels import unread_labels
 from jsonmill.storage.places import Place
 from jsonmill.tree.errors import StorageError
 
@@ -163,7 +163,7 @@ class _Pending:
         self.nodes.append(node.numpy())
         self.size += sum(a.nbytes for a in layout.flatten(self.nodes[-1], metadata=False).values())
         if writer.label is not None:
-            self.labels += labels_of(column, writer.label)
+            self.labels += unread_labels(writer.extractor, column, writer.label)
 
     def is_full(self) -> bool:
         most = _MOST_CHUNKS_WITH_INPUT if self.writer.keep_input else _MOST_CHUNKS

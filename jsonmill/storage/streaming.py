@@ -18,7 +18,7 @@ from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.source import Source, each_column
 from jsonmill.sources.tally import Tally
 from jsonmill.storage.batching import Plan, as_targets, hashed, pick
-from jsonmill.storage.labels import labels_of
+from jsonmill.storage.labels import unread_labels
 from jsonmill.storage.layout import instance_counts
 from jsonmill.tree.errors import LabelError
 
@@ -98,7 +98,8 @@ class Stream(torch.utils.data.IterableDataset[Any]):
                 return None
             marks = np.arange(position[0] - len(column), position[0])
             if self.label is not None:
-                marks = np.fromiter(labels_of(column, self.label), object, len(column))
+                labels = unread_labels(self.extractor, column, self.label)
+                marks = np.fromiter(labels, object, len(column))
                 labelled = labelled or any(label is not None for label in marks)
             return extract_chunk(self.extractor, report, False, column), marks
 

@@ -10,9 +10,11 @@ import threading
 import tracemalloc
 import warnings
 
+import attrs
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import torch
 from sklearn.base import clone, is_classifier, is_regressor
@@ -488,3 +490,59 @@ def test_neither_a_data_set_nor_a_stream_is_held_whole(tmp_path):
         peaks.append([fitting, peak_bytes(lambda count=count: fitted.predict(stream(count)))])
     # The last has ten million bytes more than the one before.
     assert (np.diff(peaks, axis=0)[-1] < 4_000_000).all()
+
+
+@attrs.frozen
+class ExtractByHand(jm.Extractor):
+    key: str
+    careless: bool = False
+
+    def extract(self, column):
+        values = [doc[self.key] for doc in column.to_list()]
+        return jm.ExtractScalar().batch(list(map(float, values)) if self.careless else values)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda e, file: classifier(extractor=e, epochs=1).fit(LABELLED, "y"),
+        lambda e, file: jm.write_dataset(e, LABELLED, file.with_suffix(".ds"), label="y"),
+        lambda e, file: list(jm.loader(LABELLED, "y", extractor=e)),
+        lambda e, file: list(jm.loader(jm.read(file), "y", extractor=e)),
+    ],
+    ids=["fit", "write_dataset", "loader", "stream"],
+)
+def test_a_users_own_code_may_see_the_label_but_not_read_it(use, tmp_path):
+    pd.DataFrame(LABELLED).to_json(file := tmp_path / "a.jsonl", orient="records", lines=True)
+    use(ExtractByHand("size"), file)
+    for careless in (False, True):
+        with pytest.raises(jm.LabelError, match=r"reads the label \$\.y"):
+            use(ExtractByHand("y", careless), file)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [pa.array, lambda y: pa.chunked_array([y]), pl.Series, lambda y: pd.Series(y, dtype="Int64")],
+)
+def test_a_column_of_integer_labels_with_a_gap_stays_integers(column):
+    with pytest.warns(jm.SkippedWarning, match="1 of 40"):
+        fitted = classifier(epochs=1).fit(DOCS, column([None, *(Y[1:] + 2**60).tolist()]))
+    assert fitted.classes_.tolist() == [2**60, 2**60 + 1]
+
+
+def test_extracted_documents_can_be_cross_validated(tmp_path):
+    model = classifier(extractor=READY, epochs=5)
+    scores = [
+        cross_val_score(model, X, Y, cv=2, scoring="neg_log_loss")
+        for X in (DOCS, READY.batch(DOCS), jm.write_dataset(READY, DOCS, tmp_path / "a.ds"))
+    ]
+    np.testing.assert_allclose(scores[1:], [scores[0]] * 2, rtol=1e-4)
+
+
+def test_a_dropped_path_may_occur_in_unlabelled_documents_alone(tmp_path):
+    docs = [{"rare": 1}, *LABELLED]
+    with pytest.warns(jm.SkippedWarning):
+        jm.save(classifier(drop={"rare"}, epochs=1).fit(docs, "y"), tmp_path / "a.jm")
+        with pytest.raises(jm.PathError, match=r"nearest path is \$\.rare"):
+            classifier(drop=["rara"]).fit(docs, "y")
+    assert jm.load(tmp_path / "a.jm").drop == ["rare"]

@@ -157,3 +157,7 @@ def test_two_ranks_under_torchrun(tmp_path):
     for ours, theirs in zip(first["epochs"], second["epochs"]):
         assert len(ours) == len(theirs)
         assert sorted(n for batch in ours + theirs for n in batch) == list(range(11))
+
+
+def test_the_batch_size_may_be_given_by_position():
+    assert [len(x) for x in jm.loader(jm.ArrayNode([1, 2, 3]), None, 2, True, 0)] == [2, 1]

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from jsonmill.extractors import Extractor, running
 from jsonmill.extractors.mismatches import Report
 from jsonmill.models.builder import build_model
-from jsonmill.models.estimators.examples import Examples, check_count, is_extracted
+from jsonmill.models.estimators.examples import Examples, check_count, is_extracted, joined
 from jsonmill.models.estimators.features import extracted
 from jsonmill.models.estimators.leaks import warn_of_leaks
 from jsonmill.models.estimators.training import Budget, Regime, Trainer
@@ -150,7 +150,7 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
             return compute(self.model_, node).numpy(force=True)
 
         with torch.no_grad():
-            if is_extracted(X):
+            if is_extracted(X := joined(X)):
                 if getattr(X, "extractor", self.extractor_) != self.extractor_:
                     raise StructureError(
                         "the data set was not written with this estimator's extractor_"
@@ -218,6 +218,8 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
     def saved_state(self) -> dict[str, Any]:
         """What `save` writes: the parameters, and all that `fit` has learned."""
         parameters = self.get_params(deep=False) | {"device": str(self.device)}
+        if isinstance(self.drop, Set):
+            parameters["drop"] = sorted(self.drop)
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = None
         fitted = {name: getattr(self, name) for name in _FITTED if self.__sklearn_is_fitted__()}

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from jsonmill.nodes import Node
+from jsonmill.nodes import Node, catobs
 from jsonmill.nodes.tensors import detach_to_numpy
 from jsonmill.schema import infer_schema
 from jsonmill.sources.documents import as_source
@@ -45,7 +45,7 @@ class Examples:
     @classmethod
     def of(cls, docs: Any, y: Any, sample_weight: Any = None) -> "Examples":
         """Read the labels, and keep the documents if they could be read only once."""
-        if is_extracted(docs):
+        if is_extracted(docs := joined(docs)):
             data, labels = docs, _stored_labels(docs, y)
             y = getattr(docs, "label", None) if y is None else y
         else:
@@ -93,6 +93,12 @@ def is_extracted(docs: Any) -> bool:
     return isinstance(docs, Node | Dataset)
 
 
+def joined(docs: Any) -> Any:
+    """A list of nodes as one node: that is how scikit-learn cuts extracted documents into folds."""
+    is_nodes = isinstance(docs, list) and docs and all(isinstance(doc, Node) for doc in docs)
+    return catobs(docs) if is_nodes else docs
+
+
 def check_count(documents: int, labels: int) -> None:
     """Refuse labels that do not line up with the documents."""
     if documents != labels:
@@ -105,11 +111,16 @@ def _labels(source: Any, y: Any) -> list[Any]:
     if y is None:
         raise LabelError("y is needed: one label for each document, or the path of the labels")
     y = detach_to_numpy(y)
+    if hasattr(y, "to_pylist") and not hasattr(y, "columns"):
+        return y.to_pylist()
     if hasattr(y, "shape"):
-        y = np.asanyarray(y)
-        if y.shape[1:] not in ((), (1,)):
-            raise LabelError(f"y is one label for each document, not an array of shape {y.shape}")
-        return list(y.ravel()) if y.dtype.kind in "mM" else y.ravel().tolist()
+        array = np.asanyarray(y)
+        if array.shape[1:] not in ((), (1,)):
+            shape = array.shape
+            raise LabelError(f"y is one label for each document, not an array of shape {shape}")
+        if array.dtype.kind == "f" and hasattr(y, "to_list"):
+            return y.to_list()  # numpy makes floats of a series of integers with a gap.
+        return list(array.ravel()) if array.dtype.kind in "mM" else array.ravel().tolist()
     if isinstance(y, dict | set | bytes):
         raise TypeError(f"y is one label for each document, in order, not {brief(y)}")
     return list(y)

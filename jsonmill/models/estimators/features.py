@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from jsonmill.extractors import Extractor
 from jsonmill.models.estimators.examples import Examples, check_count, is_extracted
 from jsonmill.nodes import ProductNode, extractempty
-from jsonmill.schema import RICH_RULES, infer_schema, suggest_extractor
-from jsonmill.storage.labels import check_unread
+from jsonmill.schema import RICH_RULES, Schema, infer_schema, suggest_extractor
+from jsonmill.sources.source import each_column
+from jsonmill.storage.labels import check_unread, may_read, unread_labels
 from jsonmill.tree.errors import MismatchWarning, SchemaError, StructureError
-from jsonmill.tree.walk import walk
+from jsonmill.tree.paths import parse_path
+from jsonmill.tree.walk import locate, routes, walk
 
 
 def extracted(
@@ -27,10 +30,14 @@ def extracted(
     if given not in (None, extractor):
         raise StructureError("the data set was not written with the given extractor")
     if is_extracted(data) and (extractor is None or drop or overrides):
-        raise ValueError("extracted documents need their extractor, and no drop or overrides")
+        raise ValueError(
+            "extracted documents need their extractor, and no drop or overrides; "
+            "for rows of a data set, pass extractor=data.extractor"
+        )
     if extractor is None:
         schema = infer_schema(examples.documents)
         check_count(schema.count, len(examples.rows))
+        drop = _seen(drop, schema, examples)
         drop += [] if examples.label is None else [examples.label]
         extractor = suggest_extractor(schema, drop=drop, overrides=overrides, rules=RICH_RULES)
     else:
@@ -42,9 +49,23 @@ def extracted(
     if is_extracted(data):
         return extractor, data, examples.rows
     extractor = _fitted(extractor, examples.documents)
+    if examples.label is not None and may_read(extractor, examples.label):
+        for _ in each_column(data, partial(unread_labels, extractor, path=examples.label)):
+            pass
     x = extractor.batch(examples.documents)
     check_count(len(x), len(examples.rows))
     return extractor, x, np.arange(len(x))
+
+
+def _seen(drop: list[str], schema: Schema, examples: Examples) -> list[str]:
+    """A rare path may occur only in documents that are left out, and is not mistyped for that."""
+    unseen = [path for path in drop if not list(routes(schema, parse_path(path)))]
+    if not unseen or len(examples.rows) == examples.count:
+        return drop
+    everything = infer_schema(examples.data)
+    for path in unseen:
+        locate(everything, path)
+    return [path for path in drop if path not in unseen]
 
 
 def _fitted(extractor: Extractor, documents: Any) -> Extractor:

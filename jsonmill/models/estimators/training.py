@@ -57,10 +57,10 @@ class Budget:
         """The budget for so many documents, where the user has not set it."""
         if not all(given is None or 0 < given < math.inf for given in (epochs, size)):
             raise ValueError(f"epochs and batch_size are positive, not {epochs} and {size}")
-        size = min(count, size or int(np.clip(2 * count**0.5, 64, 1024)))
+        size = min(count, size or int(np.clip(min(2 * count**0.5, 8 * count ** (1 / 3)), 64, 1024)))
         if epochs is None:
-            # Fewer passes over more documents, but never fewer than four.
-            epochs = max(4, regime.passes * (count / 2000) ** -0.2, _MIN_STEPS * size / count)
+            # Fewer passes over more documents, but never fewer than six.
+            epochs = max(6, regime.passes * (count / 2000) ** -0.2, _MIN_STEPS * size / count)
         return cls(max(1, round(epochs * count / size)), size)
 
 

@@ -65,8 +65,11 @@ def unread_labels(extractor: Extractor, column: Column, path: str | Path) -> lis
     keys, labels = label_keys(path), labels_of(column, path)
     if not may_read(extractor, keys):
         return labels
-    pairs = zip(labels, column.to_list())
-    docs = list({repr(label): doc for label, doc in pairs if label is not None}.values())[:_TRIED]
+    firsts: dict[str, Any] = {}
+    for label, doc in zip(labels, column.to_list()):
+        if label is not None:
+            firsts.setdefault(repr(label), doc)
+    docs = list(firsts.values())[:_TRIED]
     node = extract_chunk(extractor, Report(), False, ObjectColumn(docs))
     blanked = ObjectColumn([_blanked(doc, keys) for doc in docs])
     error = LabelError(

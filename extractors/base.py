@@ -139,13 +139,14 @@ class Extractor(Tree):
         """A new tree with another extractor at a path. For `map_key`, see `drop`."""
         return editing.replace(self, path, checked(extractor), map_key)
 
-    def drop(self, *paths: str, map_key: bool = False) -> "Extractor":
+    def drop(self, *paths: str | list[str], map_key: bool = False) -> "Extractor":
         """A new tree that reads nothing at these paths, not through a map either.
 
         A map takes any key, so a mistyped field would pass for one of its keys. Beside fields, or
         where the map lists its keys, an unknown key is a `PathError` unless `map_key` is set.
         """
-        return editing.drop(self, paths, map_key)
+        listed = [one for each in paths for one in (each if isinstance(each, list) else [each])]
+        return editing.drop(self, listed, map_key)
 
     def without(self, name: str) -> "Extractor":
         """This extractor, no longer reading what one child read."""

@@ -212,3 +212,8 @@ def test_an_override_of_the_items_makes_a_vector_a_bag():
 def test_overrides_that_would_hide_one_another_are_refused(paths):
     with pytest.raises(jm.PathError, match="overlap"):
         jm.suggest_extractor(SCHEMA, overrides=dict.fromkeys(paths, SCALAR))
+
+
+def test_drop_takes_a_list_as_suggest_extractor_does():
+    tree = jm.ExtractDict(dict.fromkeys("abc", SCALAR))
+    assert tree.drop(["a", "b"]).paths() == ["$", "$.c"]

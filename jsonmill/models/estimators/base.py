@@ -27,6 +27,7 @@ from jsonmill.sources.source import each_column
 from jsonmill.tree.errors import StorageError, StructureError
 
 _CHUNK = 1024
+_MANY_DOCUMENTS = 20_000
 _LEAK_SAMPLE = 5000
 _FITTED = ("model_", "history_", "label_", "n_unlabelled_", "_target")
 
@@ -46,7 +47,7 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         By default both follow from the number of documents.
     learning_rate : float
     dropout : float, optional
-        The share of features that training drops: by default 0.15 for classes, 0 for numbers.
+        The share of features that training drops: by default up to 0.15 for classes, 0 for numbers.
     random_state : int, optional
     device : str
     verbose : bool, optional
@@ -120,11 +121,13 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
 
     def _build(self, extractor: Extractor, outputs: int, documents: int) -> Model:
         # Much data needs wider members, and many outputs make each member's linear path costly.
-        most = 8 if documents <= 20_000 and outputs <= 32 else 4
+        most = 8 if documents <= _MANY_DOCUMENTS and outputs <= 32 else 4
         members = math.gcd(self.dim, most)
         while members > 1 and self.dim < 16 * members:
             members //= 2
-        dropout = self._regime.dropout if self.dropout is None else self.dropout
+        # Much data also regularises by itself.
+        usual = self._regime.dropout * min(1, _MANY_DOCUMENTS / documents) ** 0.5
+        dropout = usual if self.dropout is None else self.dropout
         model = build_model(
             extractor,
             self.dim,

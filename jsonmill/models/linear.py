@@ -13,6 +13,7 @@ from jsonmill.tree.jit import kernel
 _COUNTED = -1
 # The weights of numbers and of the sizes of bags, beside token counts of length 1.
 _NUMBERS, _SIZES = 0.15, 0.3
+_WIDE = 10
 
 
 class Flattener:
@@ -26,7 +27,8 @@ class Flattener:
             if isinstance(encoder := leaf.encoder, DenseEncoder):
                 last = encoder.first + encoder.size - 1
                 self.counters[encoder.first : last] = last
-                self.scales[encoder.first : last] = _NUMBERS
+                # A long vector must not outweigh all else.
+                self.scales[encoder.first : last] = _NUMBERS * min(1, _WIDE / encoder.size) ** 0.5
         self.scales[: len(levels)] = _SIZES
         self.scales[0] = 1
 

@@ -10,6 +10,8 @@ from torch import Tensor
 from jsonmill.models.head import Head
 
 _MIN_DOCUMENTS = 40
+#: The weights of the deep and the linear path.
+_USUAL_BLEND = (0.6, 0.4)
 
 
 def folds_of(targets: np.ndarray, members: int) -> np.ndarray | None:
@@ -35,19 +37,21 @@ def best_blend(
     def mean_loss(blend: Tensor) -> Tensor:
         return (loss(head.blended(unseen, blend), targets) * weights).sum() / weights.sum()
 
-    even = torch.full_like(head.blend, 1 / len(head.blend))
-    # Few documents are little reason to leave the plain average. The balance is held more firmly
-    # than the sum, because one member is noisier than their mean, and so undersells the deep path.
-    unit = float(mean_loss(even)) / len(targets)
+    # Few documents are little reason to leave the usual blend. The balance is held more firmly than
+    # the sum, because one member is noisier than their mean, and so undersells the deep path.
+    usual = head.blend.new_tensor(_USUAL_BLEND)
+    unit = float(mean_loss(usual)) / len(targets)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        blend = torch.tensor(point).to(even).requires_grad_()
-        total = mean_loss(blend) + unit * (15 * (blend.sum() - 1) ** 2 + 200 * blend.var())
+        blend = torch.tensor(point).to(usual).requires_grad_()
+        total = mean_loss(blend) + unit * (
+            15 * (blend.sum() - 1) ** 2 + 200 * (blend - usual).var()
+        )
         return total.item(), torch.autograd.grad(total, blend)[0].double().numpy(force=True)
 
-    start, bounds = even.double().numpy(force=True), [(0, 2)] * len(even)
+    start, bounds = usual.double().numpy(force=True), [(0, 2)] * len(usual)
     found = minimize(
         objective, start, jac=True, bounds=bounds, options={"maxfun": 12, "ftol": 1e-5}
     )
-    blend = torch.tensor(found.x).to(even)
+    blend = torch.tensor(found.x).to(usual)
     return blend, float(mean_loss(blend))

@@ -47,7 +47,7 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         By default both follow from the number of documents.
     learning_rate : float
     dropout : float, optional
-        The share of features that training drops: by default up to 0.15 for classes, 0 for numbers.
+        The share of features that training drops: by default up to 0.2 for classes, 0 for numbers.
     random_state : int, optional
     device : str
     verbose : bool, optional

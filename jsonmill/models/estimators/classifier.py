@@ -26,7 +26,7 @@ class JsonClassifier(ClassifierMixin, JsonEstimator):
     ['one', 'two']
     """
 
-    _regime = Regime(passes=12, dropout=0.15, linear_rate=4, ridge=0)
+    _regime = Regime(passes=12, dropout=0.2, linear_rate=4, ridge=0)
 
     def __init__(
         self,

@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -99,11 +100,12 @@ def comparisons(extractor: jm.Extractor, megabytes: float, folder: Path) -> Iter
         return [name, duration(first), duration(second), f"{first / second:.2f}"]
 
     docs = jm.read(write_input(folder / "input.jsonl", megabytes))
-    one, two = (
-        clocked(lambda n=n: jm.write_dataset(extractor, docs, folder / f"{n}", LABEL, n_jobs=n))
-        for n in (1, 2)
+    one, cold, warm = (
+        clocked(partial(jm.write_dataset, extractor, docs, folder / name, LABEL, n_jobs=jobs))
+        for name, jobs in (("1", 1), ("cold", 2), ("warm", 2))
     )
-    yield row(f"writing {megabytes:,.0f} MB: one worker; two, with their start", one, two)
+    yield row(f"writing {megabytes:,.0f} MB: one worker; two, with their start", one, cold)
+    yield row(f"writing {megabytes:,.0f} MB: one worker; two that are running", one, warm)
 
     data = jm.open_dataset(folder / "1")
     node, draws = data[:], list(np.random.default_rng(0).integers(len(data), size=(50, 256)))

@@ -52,6 +52,11 @@ class Strings:
 
     def take(self, rows: segments.Rows) -> "Strings":
         """The strings at these positions."""
+        if isinstance(rows, np.ndarray) and len(self.data) > _SHORT * len(self):
+            # An index for each byte would take eight times the memory of the text.
+            starts, ends, text = self.offsets[rows], self.offsets[rows + 1], self.data.data
+            joined = b"".join([text[a:b] for a, b in zip(starts.tolist(), ends.tolist())])
+            return Strings(np.frombuffer(joined, np.uint8), segments.from_lengths(ends - starts))
         offsets, elements = segments.take(self.offsets, rows)
         return Strings(segments.pick(self.data, elements), offsets)
 

@@ -38,3 +38,9 @@ def test_codes_equal_those_of_mill(data_folder):
 def test_codes_equal_the_plain_formula(texts, repeats, n, base, modulo):
     expected = [reference(text, n, base, modulo) for text in texts]
     assert codes(texts * repeats, n, base, modulo) == expected * repeats
+
+
+def test_long_strings_are_taken_like_short_ones():
+    texts, rows = ["é" * 300, "", None, "x" * 500], [3, 1, 0, -2, 3]
+    extractor = jm.ExtractString()
+    assert extractor.batch(texts)[rows] == extractor.batch([texts[row] for row in rows])

@@ -12,6 +12,7 @@ import tokenizers
 from huggingface_hub import hf_hub_download
 
 import jsonmill as jm
+from benchmarks.common import data_folder
 from jsonmill.text import WordPieceTokenizer
 
 MODEL = "google-bert/bert-base-uncased"
@@ -63,6 +64,8 @@ def main() -> None:
     print("| Job | Input | MB/s | Peer | Its MB/s | Ratio |\n|---|---|---|---|---|---|")
     compare("prose", [" ".join(entry.split()) for entry in text.split("\n\n")])
     compare("short strings", [" ".join(words[i : i + 3]) for i in range(0, len(words) // 3, 3)])
+    recipes = jm.read(data_folder() / "recipes.jsonl.gz")
+    compare("ingredients", [each for recipe in recipes for each in recipe["ingredients"]])
 
 
 if __name__ == "__main__":

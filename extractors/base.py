@@ -31,9 +31,13 @@ class Extractor(Tree):
     #: Whether it keeps nothing of its values.
     leaves_out = False
 
+    # Checking each result would take a tenth of the time for one document.
+    _is_built_in = False
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         register(cls)
+        cls._is_built_in = cls.__module__.startswith("jsonmill.")
         if "__repr__" not in vars(cls):
             # attrs keeps a repr that the class itself holds, and its own would be unbounded.
             cls.__repr__ = Tree.__repr__  # type: ignore[method-assign]
@@ -64,7 +68,7 @@ class Extractor(Tree):
     def apply(self, column: Column) -> Node:
         """`extract` as a parent calls it: it checks the count, and keeps the input if asked to."""
         node = self.extract(column)
-        if not isinstance(node, Node) or len(node) != len(column):
+        if not (self._is_built_in or (isinstance(node, Node) and len(node) == len(column))):
             raise StructureError(
                 f"{type(self).__name__} at {format_path(column.path)} must give a node of "
                 f"{len(column)} observations, but gave {brief(node)}"

@@ -11,6 +11,7 @@ from jsonmill.tree.registry import register
 
 # Strings shorter than this on average are cheaper to encode together than one at a time.
 _SHORT = 64
+_BLOCK = 256
 
 
 @register
@@ -38,7 +39,7 @@ class Strings:
         if offsets[-1] > _SHORT * len(texts) and not all(map(str.isascii, texts)):
             encoded = list(map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass")))
             return cls(np.frombuffer(b"".join(encoded), np.uint8), segments.from_sized(encoded))
-        data = np.frombuffer("".join(texts).encode("utf-8", "surrogatepass"), np.uint8)
+        data = np.frombuffer(_encoded(texts), np.uint8)
         if len(data) > offsets[-1]:
             # The offsets count characters, which start at every byte but 0b10xxxxxx.
             offsets = np.append(data.view(np.int8) >= -0x40, True).nonzero()[0].take(offsets)
@@ -76,3 +77,10 @@ class Strings:
 
     def __repr__(self) -> str:
         return f"Strings({len(self)} strings, {len(self.data)} bytes)"
+
+
+def _encoded(texts: Sequence[str]) -> bytes:
+    if len(texts) <= _BLOCK:
+        return "".join(texts).encode("utf-8", "surrogatepass")
+    # One wide character slows the joining and the encoding of all strings around it.
+    return b"".join([_encoded(texts[i : i + _BLOCK]) for i in range(0, len(texts), _BLOCK)])

@@ -40,12 +40,9 @@ class ArrowColumn(Column):
     """A column of Arrow scalars or lists, in a type that `plain` gives. Null is missing."""
 
     def __init__(self, array: pa.Array) -> None:
-        self._array, self._kind = array, kind_of(array.type) or NULL
+        self._array, self._length, self._kind = array, len(array), kind_of(array.type) or NULL
         count = len(array) - array.null_count
         self._counts = {self._kind: count} if count else {}
-
-    def __len__(self) -> int:
-        return len(self._array)
 
     @cached_property
     def _present(self) -> pa.Array:

@@ -49,8 +49,7 @@ class Column(abc.ABC):
 
     # What each form supplies.
 
-    @abc.abstractmethod
-    def __len__(self) -> int: ...
+    _length: int
 
     @abc.abstractmethod
     def kinds(self) -> Mapping[str, int]:
@@ -91,6 +90,9 @@ class Column(abc.ABC):
     @abc.abstractmethod
     def _like(self, values: list[Any] | Strings) -> "Column":
         """A new column of values that an extractor computed."""
+
+    def __len__(self) -> int:
+        return self._length
 
     def _strings(self) -> Strings:
         return Strings.of(self.values(STRING))
@@ -146,7 +148,7 @@ class Column(abc.ABC):
         `parse` gives the number in a string, or None. Anything in `na_values` is missing.
         """
         kinds = self.kinds()
-        length, count = len(self), kinds.get(NUMBER, 0)
+        length, count = self._length, kinds.get(NUMBER, 0)
         if not na_values and count == length > 0:
             return self._floats(), all_rows(length)
         self.expect((NUMBER, STRING), expected)
@@ -172,7 +174,7 @@ class Column(abc.ABC):
     def strings(self) -> tuple[Strings, np.ndarray]:
         """The strings as UTF-8 bytes with offsets, empty where missing; and which are present."""
         count = self.kinds().get(STRING, 0)
-        if count == len(self) > 0:
+        if count == self._length > 0:
             return self._strings(), all_rows(count)
         self.expect((STRING,), "a string")
         present = np.zeros(len(self), bool)
@@ -190,16 +192,17 @@ class Column(abc.ABC):
         `index` is ``category_index(categories)``, for callers that keep it between calls.
         """
         index = index or category_index(categories)
-        length = len(self)
-        codes, present = np.zeros(length, np.int32), np.zeros(length, bool)
-        for kind, count in self.kinds().items():
-            if kind not in index:
-                self.reject(self.positions(kind), "a string, a number or a boolean")
-            elif count == length:
+        length, kinds = self._length, self.kinds()
+        for kind in kinds:
+            if kinds[kind] == length and kind in index:
                 return self._codes(kind, index[kind], len(categories)), all_rows(length)
-            else:
+        codes, present = np.zeros(length, np.int32), np.zeros(length, bool)
+        for kind in kinds:
+            if kind in index:
                 rows = self.rows(kind)
                 codes[rows], present[rows] = self._codes(kind, index[kind], len(categories)), True
+            else:
+                self.reject(self.positions(kind), "a string, a number or a boolean")
         return codes, present
 
     def to_list(self) -> list[Any]:
@@ -281,7 +284,7 @@ class Column(abc.ABC):
 
 def look_up(values: list[Any], index: Mapping[Any, int], count: int) -> np.ndarray:
     """The code of each value, all of which are below `count`. An unseen value is a `KeyError`."""
-    if count > 256 or len(values) < 16:
+    if count > 256 or len(values) < 32:
         return np.fromiter(map(index.__getitem__, values), np.int32, len(values))
     return np.frombuffer(bytearray(itemgetter(*values)(index)), np.uint8).astype(np.int32)
 

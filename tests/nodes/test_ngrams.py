@@ -44,3 +44,8 @@ def test_long_strings_are_taken_like_short_ones():
     texts, rows = ["é" * 300, "", None, "x" * 500], [3, 1, 0, -2, 3]
     extractor = jm.ExtractString()
     assert extractor.batch(texts)[rows] == extractor.batch([texts[row] for row in rows])
+
+
+def test_a_few_wide_characters_among_many_strings_keep_their_places():
+    texts = ["né™\ud83d" if i % 97 == 0 else str(i) for i in range(1000)]
+    assert jm.Strings.of(texts).to_list() == texts

@@ -26,7 +26,8 @@ Factory = Callable[[int], nn.Module]
 @register
 def normed_relu(dim: int) -> nn.Module:
     """The default layer. The linear map before it is the embedding, or a bag's projection."""
-    return nn.Sequential(nn.LayerNorm(dim), nn.ReLU())
+    # Normalising a single column would leave a constant.
+    return nn.Sequential(nn.LayerNorm(dim), nn.ReLU()) if dim > 1 else nn.Identity()
 
 
 def build_model(

@@ -8,6 +8,7 @@ import jsonmill as jm
 
 pytestmark = pytest.mark.filterwarnings("error::jsonmill.LeakWarning")
 BRIEF = {"dim": 2, "epochs": 0.01, "random_state": 0}
+RANDOM = random.Random(0)
 
 
 def noise(count, fields=3):
@@ -26,6 +27,10 @@ def noise(count, fields=3):
         (lambda label: "seen" if label else None, "$.leak"),
         (lambda label: {"verdict": bool(label), "n": 1}, "$.leak.verdict"),
         (lambda label: [{"code": label}] * 3, "$.leak[*].code"),
+        (lambda label: [{"by": RANDOM.randint(0, 999)}] * label, "$.leak"),
+        (lambda label: ["spam"] * (1 + 2 * label), "$.leak"),
+        (lambda label: [{"n": 1, "seen": [RANDOM.random()] * label}], "$.leak[*].seen"),
+        (lambda label: {f"u{RANDOM.getrandbits(30)}": 1 for _ in range(2 + label)}, "$.leak"),
     ],
 )
 def test_a_field_that_gives_the_class_away_is_named(leak, path):
@@ -35,6 +40,20 @@ def test_a_field_that_gives_the_class_away_is_named(leak, path):
         jm.JsonClassifier(**BRIEF).fit(docs, y)
     assert f"drop={[path]}" in str(caught[0].message) and caught[0].filename == __file__
     jm.JsonClassifier(drop=[path], **BRIEF).fit(docs, y)
+
+
+def test_a_map_beside_fields_is_named_without_them():
+    rest = jm.ExtractMap(jm.ExtractString(), jm.ExtractScalar(), exclude=["id"])
+    options = {"extractor": jm.ExtractDict({"n0": jm.ExtractScalar()}, rest), **BRIEF}
+    y = [0, 1] * 30
+    docs = [doc | dict.fromkeys("ab"[: 1 + n], 1) for doc, n in zip(noise(60, fields=1), y)]
+    with pytest.warns(jm.LeakWarning, match=r"drop=\['\$\.\*'\]"):
+        jm.JsonClassifier(**options).fit(docs, y)
+    jm.JsonClassifier(drop=["$.*"], **options).fit(docs, y)
+
+
+def test_no_path_is_blamed_for_the_length_of_the_document_itself():
+    jm.JsonClassifier(**BRIEF).fit([[{"by": i}] * (i % 2) for i in range(60)], [0, 1] * 30)
 
 
 @pytest.mark.parametrize("shape", [lambda n: -3 * n, lambda n: (1 - n) ** -2])

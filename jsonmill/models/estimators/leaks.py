@@ -10,7 +10,7 @@ from jsonmill.models.parts import ArrayModel, BagModel, Part
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes.buffers import Dense
 from jsonmill.tree.errors import LeakWarning
-from jsonmill.tree.paths import ITEMS, Path, format_path
+from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path
 from jsonmill.tree.walk import extend
 
 # With fewer documents than this outside the most common label, chance alone would raise alarms.
@@ -23,7 +23,7 @@ def warn_of_leaks(root: Part, x: Node, targets: np.ndarray) -> None:
     """Name each path whose value alone predicts the label almost perfectly.
 
     Documents are sorted by the value, and each is predicted by its neighbour's label, so a value
-    earns nothing by being unique. Of a bag, the first item is tried.
+    earns nothing by being unique. Of a bag, the length and the first item are tried.
     """
     _, positions, counts = np.unique(targets, return_inverse=True, return_counts=True)
     if len(targets) - counts.max() < _MIN_OTHERS or len(targets) < 2 * _MIN_OTHERS:
@@ -32,20 +32,23 @@ def warn_of_leaks(root: Part, x: Node, targets: np.ndarray) -> None:
         # Ranks, or else a few huge labels would decide.
         targets = (counts.cumsum() - counts / 2)[positions]
     baseline = _baseline(targets)
-    suspects: dict[str, None] = {}
+    suspects: dict[Path, None] = {}
     # Ties must not keep the order of the file, which may be sorted by label.
     shuffled = np.random.default_rng(0).permutation(len(targets))
-    for path, rows, leaf in _leaves(root, x, (), np.arange(len(x))):
-        if all(step is ITEMS for step in path):
-            continue  # It is all that the documents hold.
-        for present_values in _orderings(leaf):
-            values = np.full(len(targets), np.inf)
-            values[rows[leaf.present]] = present_values[leaf.present]
-            order = shuffled[values[shuffled].argsort(kind="stable")]
-            if _neighbour_error(values[order], targets[order]) <= _SUSPECT * baseline:
-                suspects[format_path(path)] = None
-    if suspects:
-        paths = list(suspects)
+    for path, rows, present_values in _candidates(root, x, (), (), np.arange(len(x))):
+        values = np.full(len(targets), np.inf)
+        values[rows] = present_values
+        order = shuffled[values[shuffled].argsort(kind="stable")]
+        if _neighbour_error(values[order], targets[order]) <= _SUSPECT * baseline:
+            suspects[path] = None
+    paths = [
+        format_path(path)
+        for path in suspects
+        # Dropping a path inside a suspect would leave the leak.
+        if not any(path[:depth] in suspects for depth in range(len(path)))
+        and not all(step is ITEMS for step in path)  # It is all that the documents hold.
+    ]
+    if paths:
         warnings.warn(
             f"{', '.join(paths[:10])} alone predict{'s' * (len(paths) == 1)} the label almost "
             f"perfectly, which may be a leak; if so, use drop={paths[:10]}",
@@ -54,17 +57,31 @@ def warn_of_leaks(root: Part, x: Node, targets: np.ndarray) -> None:
         )
 
 
-def _leaves(part: Part, node: Any, path: Path, rows: np.ndarray) -> Iterator[Any]:
-    """Each leaf, with at most one value for each document, and the documents that have one."""
+def _candidates(
+    part: Part, node: Any, path: Path, blamed: Path, rows: np.ndarray
+) -> Iterator[tuple[Path, np.ndarray, np.ndarray]]:
+    """Each thing to try: the path that drops it, the documents that have it, and its numbers."""
     if isinstance(part, ArrayModel):
-        yield path, rows, node
-    elif isinstance(part, BagModel):
-        if (filled := node.lengths > 0).any():
-            firsts = node.instances.take(node.offsets[:-1][filled])
-            yield from _leaves(part.item, firsts, extend(path, part.step("item")), rows[filled])
+        for values in _orderings(node):
+            yield blamed, rows[node.present], values[node.present]
+        return
+    if isinstance(part, BagModel):
+        yield blamed, rows, node.lengths
+        if not (filled := node.lengths > 0).any():
+            return
+        children, rows = {"item": node.instances.take(node.offsets[:-1][filled])}, rows[filled]
     else:
-        for name, child in part.branches().items():
-            yield from _leaves(child, node.children[name], extend(path, part.step(name)), rows)
+        children = node.children
+    has_fields = any(isinstance(part.step(name), str) for name in part.branches())
+    for name, child in part.branches().items():
+        below = extend(path, step := part.step(name))
+        # A map beside fields shares their object's path, but can be dropped without them.
+        same = (*path, VALUES) if has_fields and _is_map(child) else blamed
+        yield from _candidates(child, children[name], below, same if step is None else below, rows)
+
+
+def _is_map(part: Part) -> bool:
+    return isinstance(part, BagModel) and VALUES in map(part.item.step, part.item.branches())
 
 
 def _orderings(leaf: ArrayNode) -> Iterator[np.ndarray]:

@@ -144,10 +144,13 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
             return sys.stderr.isatty() or "ipykernel" in sys.modules
         return bool(self.verbose)
 
-    def _run(self, X: Any, compute: Any) -> np.ndarray:
-        """`compute(model, node)` over all documents, a chunk at a time."""
+    def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def _run(self, X: Any, compute: Any) -> np.ndarray:
+        """`compute(model, node)` over all documents, a chunk at a time."""
+        self._check_fitted()
 
         def on_node(node: Node) -> np.ndarray:
             return compute(self.model_, node).numpy(force=True)
@@ -177,6 +180,7 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns of `transform`."""
+        self._check_fitted()
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{i}" for i in range(self.model_.dim)], object)
 
@@ -207,6 +211,7 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         """Plot the training loss on matplotlib axes, and return them."""
         from jsonmill.models.plots import plot_history
 
+        self._check_fitted()
         return plot_history(self.history_, ax)
 
     def __sklearn_is_fitted__(self) -> bool:

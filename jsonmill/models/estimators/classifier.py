@@ -11,8 +11,12 @@ from jsonmill.models.estimators.base import JsonEstimator
 from jsonmill.models.estimators.examples import Examples
 from jsonmill.models.estimators.targets import Classes
 from jsonmill.models.estimators.training import Regime
+from jsonmill.sources.values import as_json
 from jsonmill.tree.errors import LabelError
 from jsonmill.tree.registry import register
+
+# Up to so many numbers with a fraction may be the steps of a scale, such as half stars.
+_FEW_FRACTIONS = 10
 
 
 @register
@@ -62,6 +66,11 @@ class JsonClassifier(ClassifierMixin, JsonEstimator):
 
     def _prepare_targets(self, examples: Examples) -> tuple[Any, np.ndarray, np.ndarray]:
         classes, weights = Classes.of(examples.labels), examples.weights
+        if are_measurements(classes.labels.tolist(), len(examples.labels)):
+            raise LabelError(
+                f"{classes.outputs:,} of the {len(examples.labels):,} labels differ, and they are "
+                "numbers with fractions; use JsonRegressor, or pass strings if they are classes"
+            )
         codes = classes.encode(examples.labels)
         if self.class_weight is not None:
             weights = weights * classes.weights(codes, self.class_weight)
@@ -90,3 +99,9 @@ class JsonClassifier(ClassifierMixin, JsonEstimator):
         outputs, examples = self._scored(X, y, sample_weight)
         right = outputs.argmax(axis=1) == self._target.encode(examples.labels)
         return float(np.average(right, weights=examples.weights))
+
+
+def are_measurements(distinct: Sequence[Any], count: int) -> bool:
+    """Whether the different values among `count` labels are amounts, and not classes."""
+    fractions = sum(isinstance(n, float) and not n.is_integer() for n in map(as_json, distinct))
+    return fractions > _FEW_FRACTIONS and len(distinct) > count / 2

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jsonmill.extractors import Extractor
+from jsonmill.extractors.base import checked
 from jsonmill.models.estimators.examples import Examples, check_count, is_extracted
 from jsonmill.nodes import ProductNode, extractempty
 from jsonmill.schema import RICH_RULES, Schema, infer_schema, suggest_extractor
@@ -16,6 +17,8 @@ from jsonmill.storage.labels import check_unread, may_read, unread_labels
 from jsonmill.tree.errors import MismatchWarning, SchemaError, StructureError
 from jsonmill.tree.paths import parse_path
 from jsonmill.tree.walk import locate, routes, walk
+
+_SHOWN_PATHS = 5
 
 
 def extracted(
@@ -26,7 +29,7 @@ def extracted(
 ) -> tuple[Extractor, Any, np.ndarray]:
     """The extractor, the extracted documents, and the rows of those to train on."""
     data, drop = examples.data, [drop] if isinstance(drop, str) else list(drop or ())
-    extractor = getattr(data, "extractor", given)
+    extractor = getattr(data, "extractor", None if given is None else checked(given))
     if given not in (None, extractor):
         raise StructureError("the data set was not written with the given extractor")
     if is_extracted(data) and (extractor is None or drop or overrides):
@@ -75,5 +78,17 @@ def _fitted(extractor: Extractor, documents: Any) -> Extractor:
             warnings.simplefilter("ignore", MismatchWarning)
             extractor = extractor.fit(documents)
     if all(isinstance(node, ProductNode) for _, node in walk(extractor(extractempty))):
-        raise SchemaError(f"there is nothing to learn from: {extractor.reasons()}"[:500])
+        raise SchemaError(f"there is nothing to learn from: {_why_unread(extractor)}")
     return extractor
+
+
+def _why_unread(extractor: Extractor) -> str:
+    omitted = [
+        f"{path} ({reason.removeprefix('left out: ')})"
+        for path, reason in extractor.reasons().items()
+        if reason.startswith("left out: ")
+    ]
+    if not omitted:
+        return "the extractor reads no value of the documents"
+    more = f" and {len(omitted) - _SHOWN_PATHS:,} more" * (len(omitted) > _SHOWN_PATHS)
+    return f"no path is read after leaving out {', '.join(omitted[:_SHOWN_PATHS])}{more}"

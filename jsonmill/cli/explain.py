@@ -24,10 +24,11 @@ def explain(tolerance: float | None, **where: Any) -> None:
     Each line of JSON holds the prediction, a small part of the document that gives the same one,
     and a score for each location in that part.
     """
+    from jsonmill.models.explanations.explain import explain_value
 
     def explanations(estimator: Any, column: Column, node: Node) -> Iterator[dict[str, Any]]:
         for doc in column.to_list():
-            # Mismatches are reported once, for all the documents.
-            yield estimator.explain(doc, tolerance=tolerance, warn=False).to_json()
+            # Mismatches, even of a whole document, are reported once for all the documents.
+            yield explain_value(estimator, doc, tolerance, warn=False).to_json()
 
     stream(explanations, **where)

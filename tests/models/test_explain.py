@@ -92,8 +92,8 @@ VALUES = st.recursive(
 
 
 @settings(max_examples=40)
-@given(VALUES)
-def test_any_value_keeps_its_prediction_and_can_be_shown(classifier, doc):
+@given(st.none() | st.dictionaries(st.sampled_from(["payments", "owner", "x"]), VALUES))
+def test_any_document_keeps_its_prediction_and_can_be_shown(classifier, doc):
     found = checked(classifier, doc, warn=False)
     assert repr(found) and found._repr_html_() and json.dumps(found.to_json())
 
@@ -151,6 +151,18 @@ def test_vectors_stay_whole_and_maps_lose_entries():
     model, doc = fitted(entries, lambda y, n: {"a": [n, 4 * y - 2, 1], "b": [0, 0, 0], "y": y})
     found = checked(model, doc, tolerance=0.3)
     assert found.document == {"a": doc["a"]} and list(found.scores) == ["$.a"]
+
+
+def test_documents_may_be_arrays_or_strings():
+    model, doc = fitted(jm.ExtractString(), lambda y, n: ["no", "yes"][y])
+    assert checked(model, doc).document == "yes"
+    with pytest.raises(TypeError, match="one document"):
+        model.explain([doc])
+    items = jm.ExtractArray(jm.ExtractDict({"a": jm.ExtractScalar()}))
+    model, doc = fitted(items, lambda y, n: [{"a": 4 * y - 2}])
+    assert checked(model, doc).prediction == model.explain(doc[0]).prediction == 1
+    with pytest.raises(TypeError, match="one document"):
+        model.explain(json.dumps(doc))
 
 
 class Lenient(jm.Extractor):
@@ -211,10 +223,9 @@ def test_slips_are_refused(classifier):
         jm.JsonClassifier().explain({})
     with pytest.raises(ValueError, match="tolerance"):
         classifier.explain({}, tolerance=float("nan"))
-    with pytest.raises(TypeError, match="one document"):
-        classifier.explain(iter(FLAGGED))
-    with pytest.warns(jm.MismatchWarning, match="expected an object"):
-        classifier.explain(FLAGGED)
+    for slip in (iter(FLAGGED), FLAGGED[:1], [], json.dumps(FLAGGED[0]), 7):
+        with pytest.raises(TypeError, match="one document"):
+            classifier.explain(slip, warn=False)
     endless = {}
     endless["owner"] = endless
     with pytest.raises(jm.LimitError):

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from jsonmill.extractors import Extractor
 from jsonmill.extractors.mismatches import Report
 from jsonmill.extractors.running import extract_chunk
 from jsonmill.models.estimators.targets import Classes
@@ -20,7 +21,7 @@ from jsonmill.models.explanations.trials import Trials
 from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.values import FOREIGN, KIND_OF_TYPE, as_json, check_depth
 from jsonmill.tree.errors import brief
-from jsonmill.tree.paths import printable
+from jsonmill.tree.paths import ITEMS, parse_path, printable
 
 _SHOWN_SCORES, _SHOWN_CHARACTERS = 10, 400
 
@@ -90,6 +91,7 @@ def explain(
     ----------
     estimator : fitted JsonClassifier or JsonRegressor
     doc : JSON value
+        One of a kind that the extractor cannot read, such as a list of documents, is a `TypeError`.
     tolerance : float, optional
         How far the probability of the class may move, 0.05 by default. For a number, how far it
         may move in standard deviations of the training labels, 0.1 by default.
@@ -107,8 +109,25 @@ def explain(
     check_is_fitted(estimator)
     if tolerance is not None and not tolerance >= 0:
         raise ValueError(f"tolerance is a number from 0 up, not {brief(tolerance)}")
-    if KIND_OF_TYPE.get(type(as_json(doc)), FOREIGN) == FOREIGN:
-        raise TypeError(f"explain takes one document, such as a dict, not {brief(doc)}")
+    if not _is_document(doc, estimator.extractor_):
+        raise TypeError(
+            f"explain takes one document, of the kind that was trained on, not {brief(doc)}"
+        )
+    return explain_value(estimator, doc, tolerance, warn)
+
+
+def _is_document(doc: Any, extractor: Extractor) -> bool:
+    kind = KIND_OF_TYPE.get(type(as_json(doc)), FOREIGN)
+    if kind == FOREIGN or kind in extractor.expects:
+        return kind != FOREIGN
+    # Null is missing, and an array's extractor takes a lone value as its one item.
+    check_depth([doc])
+    extract_chunk(extractor, report := Report(), False, ObjectColumn([doc]))
+    return not any(set(parse_path(path)) <= {ITEMS} for path in report.findings)
+
+
+def explain_value(estimator: Any, doc: Any, tolerance: float | None, warn: bool) -> Explanation:
+    """`explain` for any JSON value: one of the wrong kind is missing, as in `predict`."""
     check_depth([doc])
     source, extractor = plain(doc), estimator.extractor_
 

@@ -1,5 +1,6 @@
 """Text, as the ids of its words."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -15,7 +16,7 @@ from jsonmill.sources.column import Column
 from jsonmill.sources.values import STRING
 from jsonmill.text.vocabulary import Vocabulary, as_tokens
 from jsonmill.text.words import in_chunks, word_spans
-from jsonmill.tree.errors import NotFittedError
+from jsonmill.tree.errors import NotFittedError, brief
 from jsonmill.tree.paths import format_path
 
 
@@ -69,6 +70,11 @@ class ExtractWords(Extractor):
             if self.freeze:
                 raise ValueError("freeze=True needs vectors to freeze")
             return
+        if isinstance(vectors, str | os.PathLike):
+            raise TypeError(
+                f"vectors must be WordVectors or an array, not the path {brief(str(vectors))}; "
+                "read the file with jsonmill.text.WordVectors.load(path)"
+            )
         if hasattr(vectors, "vocabulary"):
             own, vectors = vectors.vocabulary, vectors.vectors
             if vocabulary is None:

@@ -36,6 +36,11 @@ def _read(path: str) -> list[str]:
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         raise ReadError(f"{path}: not Unicode text ({error}); save it as UTF-8") from None
+    if _is_json(text):
+        raise ReadError(
+            f"{path} holds JSON; give the model's vocab.txt, which has one piece on each line, "
+            "or a mapping of piece to id"
+        )
     # Not `splitlines` or a bare `strip`: real vocabularies have Unicode separators as pieces.
     lines = io.StringIO(text.rstrip(" \t\r\n"), newline=None)
     pieces = [line.strip(" \t\n") for line in lines]
@@ -46,3 +51,12 @@ def _read(path: str) -> list[str]:
                 "a vocab.txt has one piece on each line and nothing else"
             )
     return pieces
+
+
+def _is_json(text: str) -> bool:
+    # The first character cannot tell: a vocabulary may start with "{" or "[PAD]".
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(value, dict | list) and bool(value)

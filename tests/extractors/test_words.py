@@ -125,3 +125,9 @@ def test_vectors_survive_an_estimator_and_saving(freeze, tmp_path):
     loaded = jm.load(tmp_path / "clf.jm")
     assert loaded.predict(docs).tolist() == y
     assert torch.equal(loaded.model_["text"].item.vectors, torch.eye(4)) == freeze
+
+
+@pytest.mark.parametrize("path", ["g.txt", Path("g.txt")])
+def test_a_path_in_place_of_vectors_is_refused(path):
+    with pytest.raises(TypeError, match=r"WordVectors\.load"):
+        jm.ExtractWords(vectors=path)

@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import pytest
@@ -55,6 +56,20 @@ def test_file_with_counts_is_refused(tmp_path):
     (tmp_path / "v.txt").write_text("the\t12\n")
     with pytest.raises(ReadError, match="line 1"):
         WordPieceTokenizer(tmp_path / "v.txt")
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("content", [{"model": {"vocab": {"the": 0}}}, {"the": 0}, PIECES])
+def test_json_is_refused(tmp_path, content, indent):
+    (tmp_path / "v.json").write_text(json.dumps(content, indent=indent, separators=(",", ":")))
+    with pytest.raises(ReadError, match=r"holds JSON.*vocab\.txt"):
+        WordPieceTokenizer.bert(tmp_path / "v.json")
+
+
+@pytest.mark.parametrize("pieces", [("{", "}"), ("{", '"', "a"), ("[PAD]", "a"), ("1",)])
+def test_a_vocabulary_may_start_as_json_does(tmp_path, pieces):
+    (tmp_path / "v.txt").write_text("\n".join(pieces))
+    assert WordPieceTokenizer(tmp_path / "v.txt").vocab == pieces
 
 
 @pytest.fixture(scope="module", params=["bert-base-uncased", "bert-base-multilingual-cased"])

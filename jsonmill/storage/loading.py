@@ -21,6 +21,15 @@ from jsonmill.storage.streaming import EvenLoader, Stream
 from jsonmill.tree.errors import LabelError, brief
 from jsonmill.tree.paths import format_path
 
+_OWN_SAMPLER = "use shuffle, seed and rank, or DataLoader(node, collate_fn=jm.catobs, ...)"
+# Options of a DataLoader that assume it makes the batches itself, and what to do instead.
+_REFUSED = {
+    "drop_last": "skip the batches where len(x) < batch_size",
+    "sampler": _OWN_SAMPLER,
+    "batch_sampler": _OWN_SAMPLER,
+    "collate_fn": "change each batch in your loop",
+}
+
 
 def loader(
     data: Any,
@@ -62,7 +71,8 @@ def loader(
         By default those of ``torch.distributed``. Every rank gets the same number of batches, the
         last ones empty if need be. ``world_size=1`` gives this process all documents.
     **options
-        For the ``DataLoader``, such as ``pin_memory``.
+        For the ``DataLoader``, such as ``pin_memory``; but not ``drop_last``, ``sampler``,
+        ``batch_sampler`` or ``collate_fn``.
 
     Examples
     --------
@@ -74,6 +84,9 @@ def loader(
         optional = name == "max_instances" and value is None
         if not optional and not (isinstance(value, numbers.Integral) and int(value) > 0):
             raise ValueError(f"{name} is a positive integer, not {brief(value)}")
+    for name, remedy in _REFUSED.items():
+        if (given := options.pop(name, None)) is not None and given is not False:
+            raise TypeError(f"loader makes its own batches, and takes no {name}; {remedy}")
     rank, world_size, in_group = _ranks(rank, world_size)
     if seed is None:
         seed = int(torch.randint(1 << 62, ())) if shuffle and world_size == 1 else 0

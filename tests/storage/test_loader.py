@@ -114,6 +114,16 @@ def test_the_form_of_labels(y, expected):
     assert repr(found) == repr(expected)
 
 
+@pytest.mark.parametrize("kind", ["node", "files"])
+def test_options_that_would_make_the_batches_are_refused_by_name(kind, make):
+    given = {"drop_last": True, "sampler": [0], "batch_sampler": [[0]], "collate_fn": jm.catobs}
+    for name, value in given.items():
+        with pytest.raises(TypeError, match=f"takes no {name};"):
+            make(kind, **{name: value})
+    defaults = dict.fromkeys(given) | {"drop_last": False}
+    assert order(make(kind, **defaults)) == list(range(3000))
+
+
 def test_slips(make, docs, extractor):
     for kind in ("node", "files"):
         with pytest.raises(jm.LabelError, match="2 labels for 3,000"):

@@ -1,6 +1,7 @@
 """``jsonmill glove``: word vectors from plain text, or from fields of JSON."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ import click
 from jsonmill.cli import options
 
 _COUNT = click.IntRange(min=1)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def _size(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -49,8 +51,10 @@ def glove(
     Each line of FILES is a text. With --path, FILES hold JSON, and each string at the path is one.
     """
     from jsonmill.text.glove import train_glove
+    from jsonmill.text.glove.corpus import NoWordsError
     from jsonmill.text.glove.fields import field_texts
     from jsonmill.text.glove.formats import check_target
+    from jsonmill.tree.errors import ReadError
     from jsonmill.tree.paths import printable
 
     if at is not None and not paths:
@@ -63,10 +67,16 @@ def glove(
     tokenize = (lambda text: text.lower().split()) if lowercase else str.split
     texts: Iterable[Any]
     if paths:
-        texts = field_texts(options.documents(files, at, on_error).columns(), paths)
+        found = field_texts(options.documents(files, at, on_error).columns(), paths)
+        # JSON can spell half of a surrogate pair, which the UTF-8 of the output cannot hold.
+        texts = (_SURROGATE.sub("\ufffd", text) for text in found)
     else:
         texts = _lines(files, tokenize)
-    vectors = train_glove(texts, tokenize=tokenize, **settings)
+    try:
+        vectors = train_glove(texts, tokenize=tokenize, **settings)
+    except NoWordsError:
+        where = f" at {', '.join(paths)}" if paths else ""
+        raise ReadError(f"the files hold no words{where}") from None
     vectors.save_word2vec(output)
     click.echo(
         f"Wrote {len(vectors.vocabulary.tokens):,} words of {vectors.dim} dimensions to "

@@ -126,3 +126,18 @@ def test_text_that_is_not_unicode(padding):
 def test_the_output_is_checked_before_the_input_is_read():
     with pytest.raises(StorageError, match="folder is missing"):
         run("absent.txt", output="no/out.txt")
+
+
+def test_a_lone_surrogate_is_replaced():
+    write_documents({"a": f"{text} cut{half}"} for text in TEXTS for half in "\ud83d\ud83e")
+    run("in.jsonl", "--path", "a")
+    assert_trained_on([f"{text} cut\ufffd" for text in TEXTS for _ in range(2)])
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"), [("", ()), (" \n\n", ()), ('{"a": " "}', ("--path", "a"))]
+)
+def test_files_without_words(content, flags):
+    Path("in.txt").write_text(content)
+    with pytest.raises(ReadError, match=r"^the files hold no words"):
+        run("in.txt", *flags)

@@ -23,6 +23,10 @@ BREAK = -1
 _RARE = -2
 
 
+class NoWordsError(ReadError):
+    """The texts hold no word at all."""
+
+
 def bytes_for(word: str) -> int:
     """The memory that a word takes as a key of a dict, with its value and the dict's slack."""
     return sys.getsizeof(word) + 120
@@ -104,7 +108,7 @@ def _frequent(
     """The exact counts of the frequent words, added up in as many parts as memory asks for."""
     total = sum(section.size for section in sections)
     if not total:
-        raise ReadError("there are no words to train on; an iterator may have been used up")
+        raise NoWordsError("there are no words to train on; an iterator may have been used up")
     parts, size = max(1, math.ceil(total / room)), 0
     frequent: dict[str, int] = {}
     for part in range(parts):

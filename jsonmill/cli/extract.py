@@ -1,20 +1,25 @@
 """``jsonmill extract``: documents as a data set on disk."""
 
+import warnings
 from collections.abc import Sequence
 
 import click
 
 from jsonmill.cli import options
 from jsonmill.extractors import Extractor
-from jsonmill.schema import infer_schema, suggest_extractor
+from jsonmill.schema import RICH_RULES, RULES, suggest_extractor
+from jsonmill.sources.source import Source
 from jsonmill.storage.dataset import open_dataset
 from jsonmill.storage.files import load
 from jsonmill.storage.folder import check_claim
-from jsonmill.storage.labels import label_keys
+from jsonmill.storage.labels import check_unread, label_keys
 from jsonmill.storage.places import Place
 from jsonmill.storage.writing import write_dataset
-from jsonmill.tree.errors import StorageError
+from jsonmill.tree.errors import MismatchWarning, StorageError
 from jsonmill.tree.paths import printable
+from jsonmill.tree.walk import walk
+
+_RULES = {"plain": RULES, "rich": RICH_RULES}
 
 
 @click.command()
@@ -29,6 +34,12 @@ from jsonmill.tree.paths import printable
     help="A saved extractor or estimator, or a data set, whose extractor to use. "
     "By default one is suggested from FILES.",
 )
+@click.option(
+    "--rules",
+    type=click.Choice(list(_RULES)),
+    help="How to suggest the extractor: plain is faster, and rich is what the estimators use. "
+    "By default rich with --label, and plain without.",
+)
 @click.option("--keep-input", is_flag=True, help="Keep the source values as metadata.")
 @options.jobs
 def extract(
@@ -39,6 +50,7 @@ def extract(
     label: str | None,
     drop: Sequence[str],
     saved: str | None,
+    rules: str | None,
     keep_input: bool,
     jobs: int,
 ) -> None:
@@ -49,6 +61,8 @@ def extract(
     """
     if "" in (output, saved):
         raise click.UsageError("a path is empty")
+    if saved is not None and rules is not None:
+        raise click.UsageError("--rules cannot be combined with --extractor")
     # Refuse before the long pass over the documents, not after it.
     check_claim(Place.of(output, None))
     if label is not None:
@@ -56,11 +70,22 @@ def extract(
     docs = options.documents(files, at, on_error)
     if saved is None:
         unread = dict.fromkeys([*drop, *([] if label is None else [label])])
-        extractor = suggest_extractor(infer_schema(docs, n_jobs=jobs), drop=unread)
+        chosen = _RULES[rules or ("plain" if label is None else "rich")]
+        extractor = suggest_extractor(options.schema_of(docs, jobs), drop=unread, rules=chosen)
     else:
         extractor = _extractor_in(saved).drop(*drop)
-    data = write_dataset(extractor, docs, output, label, keep_input, jobs)
+    if label is not None:
+        check_unread(extractor, label)
+    data = write_dataset(_fitted(extractor, docs), docs, output, label, keep_input, jobs)
     click.echo(f"Wrote {len(data):,} document{'s' * (len(data) != 1)} to {printable(output)}.")
+
+
+def _fitted(extractor: Extractor, docs: Source) -> Extractor:
+    if not any(each.learner() for _, each in walk(extractor)):
+        return extractor
+    # Extraction comes next, and reports the same values.
+    with warnings.catch_warnings(action="ignore", category=MismatchWarning):
+        return extractor.fit(docs)
 
 
 def _extractor_in(path: str) -> Extractor:

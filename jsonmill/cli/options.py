@@ -1,13 +1,16 @@
 """The arguments and options that the commands share."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
+from jsonmill.schema import Schema, infer_schema
 from jsonmill.sources.files import read
 from jsonmill.sources.source import Source
+from jsonmill.tree.errors import ReadError
 
 
 def _workers(ctx: click.Context, param: click.Parameter, count: int) -> int:
@@ -60,3 +63,16 @@ def reads_documents(command: Callable[..., Any]) -> Callable[..., Any]:
 def documents(files: Sequence[str], at: str | None, on_error: Any) -> Source:
     """The documents that those options name."""
     return read(list(files), at=at, on_error=on_error, progress=True)
+
+
+def schema_of(docs: Source, jobs: int) -> Schema:
+    """The schema of some documents. It is a failure if there are none."""
+    # If every line was skipped, the warning about that belongs in the failure's one line.
+    with warnings.catch_warnings(record=True) as caught:
+        schema = infer_schema(docs, n_jobs=jobs)
+    if not schema.count:
+        why = "".join(f"; {each.message}" for each in caught)
+        raise ReadError(f"found no documents{why}")
+    for each in caught:
+        warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+    return schema

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from jsonmill.cli import options
-from jsonmill.schema import infer_schema, suggest_extractor
+from jsonmill.schema import suggest_extractor
 from jsonmill.tree.printer import MAX_LINES
 
 
@@ -53,7 +53,7 @@ def schema(
         sources.append(options.documents([other], at, on_error))
     if html is not None:
         _check_output(html, sources, "-" in (*files, other))
-    found, *later = (infer_schema(source, n_jobs=jobs) for source in sources)
+    found, *later = (options.schema_of(source, jobs) for source in sources)
     shown: Any = found.diff(*later) if later else suggest_extractor(found) if extractor else found
     if as_json:
         text = json.dumps(shown.to_json() if later else found.to_json_schema(), indent=2)

@@ -82,7 +82,7 @@ def train(
     settings = {name: value for name, value in given.items() if value is not None}
     settings |= {"drop": list(drop), "random_state": seed}
     if holdout:
-        _score(kind(**settings), examples, classify, holdout, seed)
+        _score(kind(**settings), examples, classify, holdout, seed, saves=output is not None)
     if output is not None:
         save(kind(**settings).fit(docs, label), output)
         click.echo(
@@ -93,6 +93,7 @@ def train(
 
 def _choose_task(labels: list[Any], task: str | None) -> tuple[bool, str]:
     """Whether to classify, and why."""
+    from jsonmill.models.estimators.classifier import are_measurements
     from jsonmill.models.estimators.targets import Classes, Numbers
 
     if task == "regress":
@@ -100,7 +101,13 @@ def _choose_task(labels: list[Any], task: str | None) -> tuple[bool, str]:
         return False, "--task says so"
     distinct = Classes.of(labels).labels.tolist()
     values = f"{len(distinct):,} different values"
+    is_measured = are_measurements(distinct, len(labels))
     if task == "classify":
+        if is_measured:
+            raise LabelError(
+                f"the label has {values} in {len(labels):,} documents, and some have a fraction; "
+                "they are not classes, so use --task regress"
+            )
         return True, f"--task says so; it has {values}"
     numbers = [parse_decimal(each) if isinstance(each, str) else each for each in distinct]
     others = [each for each, n in zip(distinct, numbers) if type(n) not in (int, float)]
@@ -113,18 +120,25 @@ def _choose_task(labels: list[Any], task: str | None) -> tuple[bool, str]:
             )
         return True, reason
     if any(isinstance(n, float) and math.modf(n)[0] for n in numbers):
-        return False, "some values have a fraction (--task classify overrides)"
+        return False, "some values have a fraction" + " (--task classify overrides)" * (
+            not is_measured
+        )
     if len(distinct) > _FEW:
         return False, f"it has {values}, all numbers (--task classify overrides)"
     return True, f"it has only {values}, all whole numbers (--task regress overrides)"
 
 
-def _score(estimator: Any, examples: Any, classify: bool, share: float, seed: int) -> None:
+def _score(
+    estimator: Any, examples: Any, classify: bool, share: float, seed: int, *, saves: bool
+) -> None:
     from jsonmill.cli.holdout import draw, evaluate
 
     held = draw(examples.labels, classify, share, seed)
     if held.sum() < 2:
-        click.echo(f"No score: {len(held):,} documents are too few to hold out {share:g} of them.")
+        reason = f"{len(held):,} documents are too few to hold out {share:g} of them"
+        if not saves:
+            raise LabelError(f"no score: {reason}; give more, or -o to train a model all the same")
+        click.echo(f"No score: {reason}.")
         return
     click.echo(f"Training on {(~held).sum():,} documents, with {held.sum():,} held out at random.")
     with warnings.catch_warnings():

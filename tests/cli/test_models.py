@@ -131,6 +131,14 @@ def test_too_few_documents_give_a_model_and_no_score():
 
 
 @pytest.mark.parametrize(
+    ("labels", "said"), [([0, 1], "too few"), ([i * 0.37 for i in range(40)], "--task regress")]
+)
+def test_train_fails_if_it_can_achieve_nothing(labels, said):
+    result = train([{"x": y, "y": y} for y in labels], "--task", "classify")
+    assert result.exit_code == 1 and said in result.stderr and result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(
     ("flags", "said"),
     [
         (("-o", "in.jsonl"), "is an input"),
@@ -192,6 +200,15 @@ def test_explain_prints_what_the_estimator_gives(model):
     found = answers("explain", model, "-", "--at", "rows", input=json.dumps({"rows": DOCS[19:21]}))
     assert found == [jm.load(model).explain(doc).to_json() for doc in DOCS[19:21]]
     assert "fin" in found[0]["document"]["parts"] and "fur" in found[1]["document"]["parts"]
+
+
+@pytest.mark.filterwarnings("always::jsonmill.MismatchWarning")
+def test_explain_gives_a_document_of_the_wrong_kind_its_line(model):
+    text = lines([DOCS[0], [DOCS[0]], "text", 7, None, DOCS[-1]])
+    result = run("explain", model, "-", input=text)
+    found = [json.loads(line)["prediction"] for line in result.stdout.splitlines()]
+    assert found == [each["prediction"] for each in answers("predict", model, "-", input=text)]
+    assert (result.exit_code, len(found), result.stderr.count("\n")) == (0, 6, 1)
 
 
 def test_numbers_and_classes_that_are_spelled_alike():

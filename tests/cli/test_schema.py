@@ -82,6 +82,9 @@ def test_a_broken_line_can_be_skipped():
         ("in.jsonl --extractor --json", "cannot be combined"),
         ("in.jsonl --html nowhere/out.html", "no folder"),
         ("in.jsonl --html .", "is a directory"),
+        ("x.csv --on-error skip --html out.html", "no documents; skipped 2 lines"),
+        ("in.jsonl --diff x.csv --on-error skip", "x.csv"),
+        ("none.json", "no documents"),
         ("none.json --json", "no documents"),
         ("in.jsonl --html in.jsonl", "is an input"),
         ("in.jsonl --html link.html", "is an input"),
@@ -93,6 +96,7 @@ def test_a_broken_line_can_be_skipped():
 def test_a_failure_is_one_line_and_changes_no_file(arguments, cause):
     Path("bad.jsonl").write_text('{"a": 1}\n{"a" 1}\n')
     Path("none.json").write_text("[]")
+    Path("x.csv").write_text("a,b\nc,d\n")
     os.link("in.jsonl", "link.html")
     before = {file: file.read_bytes() for file in Path().iterdir()}
     result = run(*arguments.split())

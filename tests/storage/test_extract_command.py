@@ -32,6 +32,36 @@ def test_the_label_and_dropped_paths_are_no_features():
     assert data.labels == [doc["bad"] for doc in DOCS]
 
 
+@pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
+def test_with_a_label_the_data_set_trains_the_model_that_the_documents_do():
+    docs = [doc | {"note": f"item {n % 7} of many"} for n, doc in enumerate(DOCS)]
+    run("- -o out --label bad", input="\n".join(map(json.dumps, docs)))
+    stored, direct = (jm.JsonClassifier(dim=4, epochs=2, random_state=0) for _ in range(2))
+    stored.fit(jm.open_dataset("out"))
+    assert stored.extractor_ == direct.fit(docs, "bad").extractor_
+    assert stored.predict_proba(docs) == pytest.approx(direct.predict_proba(docs), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "rules"),
+    [
+        ("--drop bad", jm.RULES),
+        ("--drop bad --rules rich", jm.RICH_RULES),
+        ("--label bad --rules plain", jm.RULES),
+    ],
+)
+def test_the_rules_can_be_chosen(flags, rules):
+    run(f"in.jsonl -o out {flags}")
+    expected = jm.suggest_extractor(jm.infer_schema(DOCS), drop=["bad"], rules=rules)
+    assert jm.open_dataset("out").extractor == expected.fit(DOCS)
+
+
+def test_the_empty_vocabularies_of_a_given_extractor_are_filled():
+    jm.save(extractor := jm.ExtractDict({"proto": jm.ExtractTokens()}), "e.jm")
+    run("in.jsonl -o out --extractor e.jm")
+    assert jm.open_dataset("out").extractor == extractor.fit(DOCS)
+
+
 def test_a_given_extractor():
     extractor = jm.ExtractDict({"size": jm.ExtractScalar(3), "proto": jm.ExtractString()})
     jm.save(extractor, "e.jm")
@@ -47,6 +77,7 @@ def test_a_given_extractor():
         ("in.jsonl -o out --label size --extractor e.jm", "leak"),
         ("in.jsonl -o out --extractor schema.jm", "holds a Schema"),
         ("in.jsonl -o out --extractor in.jsonl", "did not write it"),
+        ("in.jsonl -o out --extractor e.jm --rules rich", "cannot be combined"),
         ("in.jsonl -o in.jsonl", "is a file"),
         ("in.jsonl -o .", "not a data set"),
         ("in.jsonl -o out -j 0", "--jobs"),

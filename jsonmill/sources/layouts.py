@@ -15,6 +15,8 @@ _LONE_BRACKET = re.compile(rb"\n[\[{]\r?\n")
 # What ``jq`` prints for absent keys, which says nothing of how it prints the others.
 _EMPTY_VALUES = re.compile(rb"(?:\s*+(?:null|\{\}|\[\])\r?\n){1000}")
 _TABLE = re.compile(rb"[,;\t|]")
+# The mark of POSIX or GNU tar, which follows the name and the owner of the first member.
+_TAR_MARKS, _TAR_OFFSET = (b"ustar\0", b"ustar  \0"), 257
 _FORMATS = {
     (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): (
         "compressed; give it by a path that ends in .gz, .bz2, .xz or .zst"
@@ -70,6 +72,8 @@ def _starts_with_value(text: bytes) -> bool:
 
 def other_format(head: bytes) -> str | None:
     """What a file that starts like this seems to be, if not JSON."""
+    if head.startswith(_TAR_MARKS, _TAR_OFFSET):
+        return "a tar archive; read its members with a URL such as 'tar://**/*.json*::data.tar'"
     head = head.lstrip(WHITESPACE)
     for starts, name in _FORMATS.items():
         if head.startswith(starts):

@@ -4,6 +4,7 @@ import codecs
 import gc
 import json
 import os
+import re
 from typing import Any
 
 import orjson
@@ -19,6 +20,8 @@ _OPEN, _CLOSE = b"[" * _PADDING, b"0" + b"]" * _PADDING
 # that is cut short, or holds two values, shows as a marker out of place.
 _MARKER = int.from_bytes(os.urandom(7)) + (1 << 56)
 SEPARATOR = b",%d," % _MARKER
+# What is left of a line where a string is cut off, perhaps in the middle of an escape.
+_CUT_STRING = re.compile(r"(?:\\|\\?u[0-9a-fA-F]{0,3})?\r?\n")
 
 
 class Broken(Exception):
@@ -112,6 +115,8 @@ def _parse_leniently(text: bytes) -> Any:
         cause = f"invalid JSON: {error.msg.lower().removesuffix(' at')} at {found!r}"
         if error.msg == "Extra data":
             cause = f"expected a newline (LF or CRLF) after a value, but found {found!r}"
+        elif error.msg.startswith("Invalid") and _CUT_STRING.match(error.doc, error.pos):
+            cause = "the line ends inside a string; it is cut short, or a newline is not escaped"
         raise Broken(cause, error.lineno - 1) from None
     except RecursionError:
         raise _too_deep() from None

@@ -165,6 +165,18 @@ def test_urls(tmp_path):
     assert list(jm.read("zip://a.json", storage_options={"fo": str(tmp_path / "a.zip")})) == [1]
 
 
+@pytest.mark.parametrize("form", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+@pytest.mark.parametrize("name, mode", [("a.tar", "w"), ("a.tar.gz", "w:gz")])
+def test_a_tar_archive_says_how_to_read_its_members(name, mode, form, tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(lines(DOCUMENTS).encode())
+    with tarfile.open(tmp_path / name, mode, format=form) as archive:
+        archive.add(tmp_path / "a.jsonl", "in/a.jsonl")
+    with pytest.raises(jm.ReadError, match="seems to be a tar archive") as error:
+        list(jm.read(tmp_path / name))
+    url = str(error.value).split("'")[1].replace("data.tar", str(tmp_path / name))
+    assert list(jm.read(url)) == DOCUMENTS
+
+
 @pytest.mark.parametrize("mode", [{"mode": "rb"}, {"mode": "r", "encoding": "utf-8"}])
 def test_an_open_file_can_be_read_twice_and_after_closing(mode, tmp_path):
     (tmp_path / "a.jsonl").write_bytes(lines(DOCUMENTS).encode())
@@ -240,6 +252,13 @@ def test_integers_are_exact_to_64_bits_whichever_parser_reads_them(read):
         (b'{"a": 1}\n{"a": "caf\xe9"}', "line 2: the byte 0xe9 is not UTF-8"),
         ("1\n2\n3".encode("utf-16")[:-1], "not utf-16"),
         (b"{'a': 1}", "line 1: .*double quotes"),
+        (b'{"a":"cut\n{"a": 1}', "line 1: the line ends inside a string"),
+        (b'{"a": 1}\r\n{"a":"cut\r\n', "line 2: the line ends inside a string"),
+        (b'{"a":"cut', "line 1: the line ends inside a string"),
+        (b'{"a":"cut\\\n{"a": 1}', "line 1: the line ends inside a string"),
+        (b'{"a":"cut\\u00\n{"a": 1}', "line 1: the line ends inside a string"),
+        (b'{"a":"tab\t"}', "line 1: .*control character"),
+        (b'{"a": "' + b" " * 249 + b'mustard",}', "line 1: invalid JSON"),
     ],
 )
 def test_the_cause_is_named(content, cause, read):

@@ -17,6 +17,7 @@ except ImportError as error:
 from jsonmill.sources.arrow import arrow_column
 from jsonmill.sources.column import Column
 from jsonmill.sources.locations import File
+from jsonmill.sources.partitions import Partition
 from jsonmill.sources.selection import select
 from jsonmill.sources.source import PART_BYTES, Part, Source, check_names, digest
 from jsonmill.sources.tally import Tally
@@ -142,12 +143,19 @@ class _ParquetPart(Part):
         self.tally = tally = Tally(filled=True)
         with _opened(self.file) as parquet:
             for batch in parquet.iter_batches(self.length, self.groups, use_threads=False):
-                column = arrow_column(_rows_of(batch))
+                column = arrow_column(_rows_of(_with_fields(batch, self.file.partition)))
                 if self.at is not None:
                     column = select(column, self.at, tally, self.file.name)
                 if len(column):
                     yield column
         tally.complete = True
+
+
+def _with_fields(batch: pa.RecordBatch, partition: Partition) -> pa.RecordBatch:
+    for key, value in partition:
+        if key not in batch.schema.names:
+            batch = batch.append_column(key, pa.repeat(value, len(batch)))
+    return batch
 
 
 @contextlib.contextmanager

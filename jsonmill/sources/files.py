@@ -8,6 +8,7 @@ from typing import IO, Any, Literal
 import attrs
 
 from jsonmill.sources.locations import File, find_files
+from jsonmill.sources.partitions import with_integers
 from jsonmill.sources.source import Part, Source
 from jsonmill.sources.text_parts import text_parts
 from jsonmill.tree.errors import ReadError, brief
@@ -29,7 +30,8 @@ def read(
     Parameters
     ----------
     source : path, glob, folder, URL, open file, "-" for standard input, or a list of these
-        Files that end in ``.gz``, ``.bz2``, ``.xz`` or ``.zst`` are decompressed.
+        Files that end in ``.gz``, ``.bz2``, ``.xz`` or ``.zst`` are decompressed. Folders named
+        ``key=value``, below a given folder or from a glob's first wildcard on, become fields.
     at : str, optional
         The path of the documents inside a wrapper. Where it ends at an array, they are its items.
     on_error : "raise" or "skip"
@@ -60,6 +62,11 @@ def read(
         file
         for each in locations
         for file in find_files(_standard_input() if each == "-" else each, storage_options or {})
+    ]
+    # The temporary copy of a stream lasts only as long as its own `File`, so that is kept.
+    files = [
+        attrs.evolve(file, partition=partition) if partition else file
+        for file, partition in zip(files, with_integers([file.partition for file in files]))
     ]
     return _Files(files, path, on_error == "skip", progress)
 

@@ -11,13 +11,14 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import attrs
 
 from jsonmill.sources.parsing import Broken
+from jsonmill.sources.partitions import Partition, partition_of
 from jsonmill.sources.source import CHUNK_BYTES, digest
 from jsonmill.tree.errors import ReadError, brief
 from jsonmill.tree.paths import printable
@@ -44,6 +45,8 @@ class File:
     name: str
     #: For a temporary copy of a stream, the hash of its content.
     content: str | None = None
+    #: The fields that its folders give to each of its documents.
+    partition: Partition = ()
 
     @property
     def compression(self) -> str | None:
@@ -64,7 +67,7 @@ class File:
         info = self.system.info(self.path)
         version = [info.get(key) for key in _VERSION_KEYS]
         identity = (self.content,) if self.content else (self.system.protocol, self.path, version)
-        return info["size"] or 0, digest(identity, self.named_as_lines)
+        return info["size"] or 0, digest(identity, self.named_as_lines, self.partition)
 
     def open(self) -> Any:
         """A context that gives the decompressed bytes as a file."""
@@ -162,15 +165,17 @@ def find_files(source: Any, storage_options: Mapping[str, Any]) -> list[File]:
         )
         if not paths:
             raise FileNotFoundError(errno.ENOENT, "No file matches", name)
+        named = "/".join(takewhile(lambda step: not glob.has_magic(step), path.split("/")))
     elif (info := system.info(path))["type"] == "directory":
         if not (paths := _within(system, path, info)):
             raise ReadError(
                 f"the folder {printable(name)} holds no .json, .jsonl, .ndjson or .parquet file; "
                 "choose files of other names with a glob"
             )
+        named = path
     else:
         return [File(system, path, printable(name))]
-    return [File(system, path, printable(path)) for path in paths]
+    return [File(system, p, printable(p), partition=partition_of(p[len(named) :])) for p in paths]
 
 
 def _within(system: Any, path: str, info: Mapping[str, Any]) -> list[str]:

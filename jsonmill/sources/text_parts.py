@@ -105,6 +105,8 @@ class _Reader(Cursor):
     def pieces(self) -> Iterator[Piece]:
         try:
             for documents, size in self._whole() if self.part.start is None else self._range():
+                for key, value in self.file.partition:
+                    _add_field(documents, key, value)
                 if self.at is not None:
                     name = self.file.name
                     documents[:] = select(
@@ -160,6 +162,12 @@ class _Reader(Cursor):
                 yield block[:end] if end else block
                 if end:
                     return
+
+
+def _add_field(documents: list[Any], key: str, value: Any) -> None:
+    for document in documents:
+        if type(document) is dict:
+            document.setdefault(key, value)
 
 
 def _chunks(pieces: Iterator[Piece]) -> Iterator[list[Any]]:

@@ -19,7 +19,9 @@ class SchemaDiff:
     new_paths, vanished_paths : dict
         The number of values, on the side that has them. Only the outermost path is listed.
     changed_types : dict
-        The number of values of each kind, under ``"old"`` and ``"new"``.
+        The number of values of each kind, under ``"old"`` and ``"new"``. Where the earlier
+        extractor's reading has changed, a kind is split into forms such as ``"date"``,
+        ``"numeric string"``, ``"placeholder"`` and ``"array of 2"``.
     changed_missing : dict
         The share that is null or absent, under ``"old"`` and ``"new"``.
     unseen_categories : dict

@@ -6,17 +6,13 @@ from typing import Any
 
 import attrs
 
-from jsonmill.extractors import ExtractCategorical
 from jsonmill.schema.changes import SchemaDiff
 from jsonmill.schema.pooling import Pool, are_bags, is_fixed, map_keys
-from jsonmill.schema.rules import RULES
+from jsonmill.schema.reading import Reading
 from jsonmill.schema.schema import Schema
-from jsonmill.schema.stats import Stats
-from jsonmill.schema.suggest import Suggester
 from jsonmill.sources.values import ARRAY, KINDS, NUMBER, OBJECT, STRING
 from jsonmill.tree.errors import SchemaError, brief
 from jsonmill.tree.paths import ITEMS, VALUES, format_step
-from jsonmill.tree.walk import walk
 
 __all__ = ["SchemaDiff", "diff"]
 
@@ -99,24 +95,36 @@ class _Comparison:
             self.found.changed_missing[path] = {"old": old.share, "new": new.share}
 
     def values(self, path: str, old: Pool, new: Pool) -> None:
-        self.types(path, old, new)
         if are_bags(old, new):
+            self.types(path, old, new, None)
             self.inside(path + format_step(ITEMS), old.as_bag(), new.as_bag(), old, new, ARRAY)
             return
-        self.categories(path, old, new)
+        reading = Reading(old)
+        self.types(path, old, new, reading)
+        self.categories(path, old, new, reading)
         self.inside(path + format_step(ITEMS), old.items, new.items, old, new, ARRAY)
         if old.kinds[OBJECT] or new.kinds[OBJECT]:
             self.objects(path, old, new)
 
-    def types(self, path: str, old: Pool, new: Pool) -> None:
-        def rates(kind: str) -> list[_Rate]:
-            return [_Rate(side.kinds[kind], side.filled, side.documents) for side in (old, new)]
+    def types(self, path: str, old: Pool, new: Pool, reading: Reading | None) -> None:
+        def any_shifted(ours: dict[str, int], theirs: dict[str, int]) -> bool:
+            return any(
+                self.shifted(_among(old, ours.get(name, 0)), _among(new, theirs.get(name, 0)))
+                for name in ours.keys() | theirs.keys()
+            )
 
-        if new.kinds.keys() - old.kinds.keys() or any(self.shifted(*rates(k)) for k in old.kinds):
-            self.found.changed_types[path] = {
-                name: {kind: side.kinds[kind] for kind in KINDS if kind in side.kinds}
-                for name, side in (("old", old), ("new", new))
-            }
+        changed = bool(new.kinds.keys() - old.kinds.keys()) or any_shifted(old.kinds, new.kinds)
+        before, after = dict[str, int](), dict[str, int]()
+        for kind in KINDS:
+            counts = [{kind: side.kinds[kind]} if kind in side.kinds else {} for side in (old, new)]
+            if reading is not None and all(counts):
+                forms = [reading.forms(kind, side) for side in (old, new)]
+                if any_shifted(*forms):
+                    changed, counts = True, forms
+            before |= counts[0]
+            after |= counts[1]
+        if changed:
+            self.found.changed_types[path] = {"old": before, "new": after}
 
     def objects(self, path: str, old: Pool, new: Pool) -> None:
         folded = map_keys(old, new)
@@ -156,24 +164,25 @@ class _Comparison:
                 self.found.vanished_paths[path] = old.count
         return bool(old.count and new.count)
 
-    def categories(self, path: str, old: Pool, new: Pool) -> None:
+    def categories(self, path: str, old: Pool, new: Pool, reading: Reading) -> None:
         unseen, count = [], 0
         for kind in (STRING, NUMBER):
             ours, theirs = old.tally(kind), new.tally(kind)
             if ours is None or theirs is None or not ours.is_exact:
                 continue
             later = theirs.known()
-            fresh = [(value, n) for value, n in later.items() if value not in ours.counts]
-            if not fresh or not _are_categories(kind, ours):
+            fresh = later.keys() - ours.counts.keys()
+            if not fresh or not (unlisted := reading.as_categories(kind, fresh)):
                 continue
-            total = new.kinds[kind]
-            seen = sum(n for value, n in later.items() if value in ours.counts)
+            total, hits = new.kinds[kind], sum(later[value] for value in unlisted)
+            if unlisted == fresh:  # Then the values that a spill has forgotten are unseen too.
+                hits += total - later.total()
             # Integers are read as amounts too, and those seen once foretell more like them.
             once = _Rate(list(ours.counts.values()).count(1), old.kinds[kind], old.documents)
-            rate = _Rate(total - seen, total, new.documents)
+            rate = _Rate(hits, total, new.documents)
             if kind == NUMBER and not (rate.share > once.share and self.shifted(once, rate)):
                 continue
-            unseen += fresh
+            unseen += [(value, later[value]) for value in unlisted]
             count += rate.hits
         if unseen:
             unseen.sort(key=lambda pair: (-pair[1], type(pair[0]) is str, pair[0]))
@@ -189,6 +198,10 @@ def _nulls(values: Pool) -> _Rate:
     return _Rate(values.count - values.filled, values.count, values.documents)
 
 
+def _among(values: Pool, count: int) -> _Rate:
+    return _Rate(count, values.filled, values.documents)
+
+
 def _holding(objects: Pool, count: int) -> _Rate:
     return _Rate(count, objects.kinds[OBJECT], objects.documents)
 
@@ -201,11 +214,3 @@ def _may_hold(outer: Pool, kind: str) -> int:
     """The arrays or objects that are not known to be empty."""
     lengths = outer.tally(ARRAY) if kind == ARRAY else None
     return outer.kinds[kind] - (lengths.known()[0] if lengths else 0)
-
-
-def _are_categories(kind: str, tally: Any) -> bool:
-    """Whether the suggested extractor would list these values."""
-    count = tally.counts.total()
-    schema = Schema(Stats(count, {kind: count}, {kind: tally}), "$", count)
-    chosen = Suggester(RULES, {}, 1)(schema)
-    return any(isinstance(each, ExtractCategorical) and each.categories for _, each in walk(chosen))

@@ -1,3 +1,4 @@
+import datetime as dt
 import json
 import random
 
@@ -95,6 +96,94 @@ def test_only_categories_can_be_unseen():
     old = [{"id": f"name {i}", "size": i, "x": i % 3 + 0.5, "code": 200} for i in range(200)]
     new = [{"id": f"other {i}", "size": -i, "x": 9.5, "code": 503} for i in range(200)]
     assert changes(old, new) == {"unseen_categories": ["$.code"]}
+
+
+def decimals(count, start=0):
+    return [str(i + 0.5) for i in range(start, start + count)]
+
+
+def dates(count, start=0):
+    first = dt.datetime(2024, 1, 1)
+    return [(first + dt.timedelta(hours=i)).isoformat() for i in range(start, start + count)]
+
+
+def vectors(count, start=0, length=2):
+    return [[i + 0.5] * length for i in range(start, start + count)]
+
+
+@pytest.mark.parametrize("count", [400, 20_000], ids=["exact", "spilled"])
+@pytest.mark.parametrize(
+    ("old", "later", "before", "after"),
+    [
+        (decimals, lambda i: "N/A", "numeric string", "string"),
+        (decimals, lambda i: f"{i},5", "numeric string", "string"),
+        (dates, lambda i: "01/02/2024", "date", "string"),
+        (dates, lambda i: str(i), "date", "string"),
+        (vectors, lambda i: [i + 0.5, 1.5, 2.5], "array of 2", "array of 3"),
+    ],
+)
+def test_values_that_the_earlier_extractor_cannot_read(old, later, before, after, count):
+    old, new = [{"a": v} for v in old(count)], [{"a": later(i)} for i in range(count)]
+    assert diff(old, new).changed_types == {"$.a": {"old": {before: count}, "new": {after: count}}}
+    assert f"$.a: {before} → {after}" in repr(diff(old, new))
+    assert changes(old, old + new) == {"changed_types": ["$.a"]}
+
+
+@pytest.mark.parametrize("count", [400, 20_000], ids=["exact", "spilled"])
+def test_placeholders_that_spread_or_give_way_to_other_text(count):
+    old = decimals(count) + ["N/A"] * 40
+    assert diff(old, decimals(count) + ["N/A"] * count).changed_types["$"] == {
+        "old": {"numeric string": count, "placeholder": 40},
+        "new": {"numeric string": count, "placeholder": count},
+    }
+    assert "string" in diff(old, decimals(count) + ["1,5"] * 40).changed_types["$"]["new"]
+
+
+@pytest.mark.parametrize(
+    ("wrap", "path"),
+    [
+        (lambda i, value: [value, "N/A"][: 1 + i % 2], "$[*]"),
+        (lambda i, value: {f"u{i}": value}, "$.*"),
+        (lambda i, value: value if i % 2 else {"b": True}, "$"),
+        (lambda i, value: value if i % 2 else i + 0.5, "$"),
+    ],
+    ids=["array", "map", "union", "among numbers"],
+)
+def test_unreadable_values_are_found_wherever_they_are(wrap, path):
+    old, new = ([wrap(i, f"{i}{mark}5") for i in range(400)] for mark in ".,")
+    assert changes(old, new)["changed_types"] == [path]
+
+
+def test_the_lengths_that_replace_a_vector_are_cut_short():
+    found = diff(vectors(400), [[1.5] * (1 + i % 50) for i in range(400)]).changed_types["$"]
+    assert len(found["new"]) == 5 and sum(found["new"].values()) == 400
+
+
+def test_forms_that_the_earlier_extractor_does_not_need_are_not_drift():
+    assert not diff([f"{i},5" for i in range(400)], decimals(400))
+    assert not diff(vectors(200) + vectors(200, length=3), vectors(400, length=4))
+
+
+@pytest.mark.parametrize("counts", [(400, 400), (400, 30_000), (30_000, 400), (30_000, 30_000)])
+@pytest.mark.parametrize("share", [0, 0.002, 0.03, 0.3])
+@pytest.mark.parametrize(
+    ("values", "gap"),
+    [(decimals, "N/A"), (decimals, "unknown"), (decimals, "-1e9"), (dates, ""), (vectors, [])],
+)
+def test_two_samples_are_read_alike(values, gap, share, counts):
+    draw = random.Random(0).random
+    old, new = (
+        [gap if draw() < share else value for value in values(count, start)]
+        for count, start in zip(counts, (0, 50_000))
+    )
+    assert not diff(old, new)
+
+
+@pytest.mark.parametrize("spell", [int, str])
+def test_new_numbers_beside_a_few_codes_are_not_unseen_categories(spell):
+    old, new = ([spell(n) for n in [80] * 100 + [*range(s, s + 300)]] for s in (1000, 1300))
+    assert not diff(old, new)
+    assert changes([spell(80)] * 100, new) == {"unseen_categories": ["$"]}
 
 
 def test_a_flood_of_unseen_values_is_counted_and_cut_short():

@@ -18,6 +18,10 @@ LINEAR = {"outputs": 3, "linear": True}
 X = EXTRACTOR.batch(orders(30))
 
 
+def test_a_model_one_column_wide_tells_documents_apart():
+    assert len(jm.build_model(EXTRACTOR, dim=1)(X).unique()) > 10
+
+
 def weighted(x):
     items = x["items"]
     weights = np.random.default_rng(0).choice([0, 0.5, 1, 2], len(items.data))

@@ -26,7 +26,7 @@ def folds_of(targets: np.ndarray, members: int) -> np.ndarray | None:
 
 
 def best_blend(
-    head: Head, unseen: Tensor, loss: Any, targets: Tensor, weights: Tensor
+    head: Head, unseen: Tensor, target: Any, targets: Tensor, weights: Tensor
 ) -> tuple[Tensor, float]:
     """The blend of the paths that does best on documents they have not seen, and its loss.
 
@@ -35,7 +35,7 @@ def best_blend(
     """
 
     def mean_loss(blend: Tensor) -> Tensor:
-        return (loss(head.blended(unseen, blend), targets) * weights).sum() / weights.sum()
+        return (target.loss(head.blended(unseen, blend), targets) * weights).sum() / weights.sum()
 
     # Few documents are little reason to leave the usual blend. The balance is held more firmly than
     # the sum, because one member is noisier than their mean, and so undersells the deep path.
@@ -53,5 +53,5 @@ def best_blend(
     found = minimize(
         objective, start, jac=True, bounds=bounds, options={"maxfun": 12, "ftol": 1e-5}
     )
-    blend = torch.tensor(found.x).to(usual)
+    blend = torch.tensor(found.x / max(1, found.x.sum() / target.most_blend)).to(usual)
     return blend, float(mean_loss(blend))

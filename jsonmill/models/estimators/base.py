@@ -27,7 +27,7 @@ from jsonmill.sources.source import each_column
 from jsonmill.tree.errors import StorageError, StructureError
 
 _CHUNK = 1024
-_MANY_DOCUMENTS = 20_000
+_MANY_DOCUMENTS, _DOCUMENTS_PER_FEATURE = 20_000, 5
 _LEAK_SAMPLE = 5000
 _FITTED = ("model_", "history_", "label_", "n_unlabelled_", "_target")
 
@@ -125,9 +125,6 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
         members = math.gcd(self.dim, most)
         while members > 1 and self.dim < 16 * members:
             members //= 2
-        # Much data also regularises by itself.
-        usual = self._regime.dropout * min(1, _MANY_DOCUMENTS / documents) ** 0.5
-        dropout = usual if self.dropout is None else self.dropout
         model = build_model(
             extractor,
             self.dim,
@@ -135,8 +132,12 @@ class JsonEstimator(TransformerMixin, BaseEstimator):
             linear=True,
             members=members,
             standardised=True,
-            dropout=dropout,
+            dropout=self.dropout or 0.0,
         )
+        if self.dropout is None:
+            # Much data regularises by itself, and few features give little to overfit.
+            enough = min(_MANY_DOCUMENTS, _DOCUMENTS_PER_FEATURE * len(model.embedding))
+            model.dropout = self._regime.dropout * min(1, enough / documents) ** 0.5
         return model.to(self.device)
 
     def _shows_progress(self) -> bool:

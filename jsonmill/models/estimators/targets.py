@@ -21,6 +21,9 @@ class Classes:
 
     labels: np.ndarray
 
+    #: The most that the blend of the paths may sum to.
+    most_blend = math.inf
+
     @classmethod
     def of(cls, labels: Sequence[Any]) -> "Classes":
         """The classes among some labels."""
@@ -87,6 +90,8 @@ class Numbers:
     spread: float
 
     outputs = 1
+    # Stretching to reach a few huge labels would push all the ordinary ones away from the mean.
+    most_blend = 1
 
     @classmethod
     def of(cls, labels: Sequence[Any]) -> "Numbers":

@@ -1,6 +1,7 @@
 """The estimators' training loop."""
 
 import math
+import numbers
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -57,6 +58,8 @@ class Budget:
         """The budget for so many documents, where the user has not set it."""
         if not all(given is None or 0 < given < math.inf for given in (epochs, size)):
             raise ValueError(f"epochs and batch_size are positive, not {epochs} and {size}")
+        if not isinstance(size, numbers.Integral | None):
+            raise TypeError(f"batch_size is a whole number, not {size!r}")
         size = min(count, size or int(np.clip(min(2 * count**0.5, 8 * count ** (1 / 3)), 64, 1024)))
         if epochs is None:
             # Fewer passes over more documents, but never fewer than six.
@@ -79,7 +82,7 @@ class Trainer:
         weights: np.ndarray,
     ) -> None:
         assert model.head is not None
-        self.model, self.head, self.batch, self.loss = model, model.head, batch, target.loss
+        self.model, self.head, self.batch, self.target = model, model.head, batch, target
         like, folds = model.embedding, folds_of(targets, model.members)
         self.targets = torch.from_numpy(targets).to(like.device)
         self.weights = torch.from_numpy(weights / weights.mean()).to(like)
@@ -127,7 +130,7 @@ class Trainer:
 
     def _training_loss(self, rows: np.ndarray) -> Tensor:
         chosen = torch.from_numpy(rows).to(self.targets.device)
-        each = self.loss(self.model(self.batch(rows), separate=True), self.targets[chosen])
+        each = self.target.loss(self.model(self.batch(rows), separate=True), self.targets[chosen])
         weights = self.weights[chosen]
         if self.folds is not None:
             members = torch.arange(self.model.members, device=chosen.device)[:, None]
@@ -160,7 +163,7 @@ class Trainer:
         self.model.train()
         chosen = torch.from_numpy(self.sample).to(self.targets.device)
         blend, loss = best_blend(
-            self.head, unseen, self.loss, self.targets[chosen], self.weights[chosen]
+            self.head, unseen, self.target, self.targets[chosen], self.weights[chosen]
         )
         self.head.blend.copy_(blend)
         return loss

@@ -1,5 +1,6 @@
 """The extractor protocol."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from jsonmill.sources.column import Column
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.values import ARRAY, KINDS, OBJECT
-from jsonmill.tree.errors import StructureError, brief
+from jsonmill.tree.errors import MismatchWarning, StructureError, brief
 from jsonmill.tree.limits import make_room
 from jsonmill.tree.paths import Step, format_path, format_step
 from jsonmill.tree.registry import from_settings, register, settings_of
@@ -237,6 +238,14 @@ class Learner(Extractor):
 
     def branches(self) -> Mapping[str, Extractor]:
         return {}
+
+
+def filled(extractor: Extractor, docs: Any) -> Extractor:
+    """`Extractor.fit` before extraction: only if it is needed, and with no report of its own."""
+    if not any(each.learner() for _, each in walk(extractor)):
+        return extractor
+    with warnings.catch_warnings(action="ignore", category=MismatchWarning):
+        return extractor.fit(docs)
 
 
 def rebuild(cls: type, settings: Mapping[str, Any], reason: str = "") -> Any:

@@ -1,23 +1,21 @@
 """``jsonmill extract``: documents as a data set on disk."""
 
-import warnings
 from collections.abc import Sequence
 
 import click
 
 from jsonmill.cli import options
 from jsonmill.extractors import Extractor
+from jsonmill.extractors.base import filled
 from jsonmill.schema import RICH_RULES, RULES, suggest_extractor
-from jsonmill.sources.source import Source
 from jsonmill.storage.dataset import open_dataset
 from jsonmill.storage.files import load
 from jsonmill.storage.folder import check_claim
 from jsonmill.storage.labels import check_unread, label_keys
 from jsonmill.storage.places import Place
 from jsonmill.storage.writing import write_dataset
-from jsonmill.tree.errors import MismatchWarning, StorageError
+from jsonmill.tree.errors import StorageError
 from jsonmill.tree.paths import printable
-from jsonmill.tree.walk import walk
 
 _RULES = {"plain": RULES, "rich": RICH_RULES}
 
@@ -76,16 +74,8 @@ def extract(
         extractor = _extractor_in(saved).drop(*drop)
     if label is not None:
         check_unread(extractor, label)
-    data = write_dataset(_fitted(extractor, docs), docs, output, label, keep_input, jobs)
+    data = write_dataset(filled(extractor, docs), docs, output, label, keep_input, jobs)
     click.echo(f"Wrote {len(data):,} document{'s' * (len(data) != 1)} to {printable(output)}.")
-
-
-def _fitted(extractor: Extractor, docs: Source) -> Extractor:
-    if not any(each.learner() for _, each in walk(extractor)):
-        return extractor
-    # Extraction comes next, and reports the same values.
-    with warnings.catch_warnings(action="ignore", category=MismatchWarning):
-        return extractor.fit(docs)
 
 
 def _extractor_in(path: str) -> Extractor:

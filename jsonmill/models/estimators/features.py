@@ -1,6 +1,5 @@
 """From an estimator's training documents to an extractor and its nodes."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -8,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from jsonmill.extractors import Extractor
-from jsonmill.extractors.base import checked
+from jsonmill.extractors.base import checked, filled
 from jsonmill.models.estimators.examples import Examples, check_count, is_extracted
 from jsonmill.nodes import ProductNode, extractempty
 from jsonmill.schema import RICH_RULES, Schema, infer_schema, suggest_extractor
 from jsonmill.sources.source import each_column
 from jsonmill.storage.labels import check_unread, may_read, unread_labels
-from jsonmill.tree.errors import MismatchWarning, SchemaError, StructureError
+from jsonmill.tree.errors import SchemaError, StructureError
 from jsonmill.tree.paths import parse_path
 from jsonmill.tree.walk import locate, routes, walk
 
@@ -51,7 +50,9 @@ def extracted(
         check_unread(extractor, examples.label)
     if is_extracted(data):
         return extractor, data, examples.rows
-    extractor = _fitted(extractor, examples.documents)
+    extractor = filled(extractor, examples.documents)
+    if all(isinstance(node, ProductNode) for _, node in walk(extractor(extractempty))):
+        raise SchemaError(f"there is nothing to learn from: {_why_unread(extractor)}")
     if examples.label is not None and may_read(extractor, examples.label):
         for _ in each_column(data, partial(unread_labels, extractor, path=examples.label)):
             pass
@@ -69,17 +70,6 @@ def _seen(drop: list[str], schema: Schema, examples: Examples) -> list[str]:
     for path in unseen:
         locate(everything, path)
     return [path for path in drop if path not in unseen]
-
-
-def _fitted(extractor: Extractor, documents: Any) -> Extractor:
-    if any(each.learner() for _, each in walk(extractor)):
-        with warnings.catch_warnings():
-            # Extraction comes next, and reports the same values.
-            warnings.simplefilter("ignore", MismatchWarning)
-            extractor = extractor.fit(documents)
-    if all(isinstance(node, ProductNode) for _, node in walk(extractor(extractempty))):
-        raise SchemaError(f"there is nothing to learn from: {_why_unread(extractor)}")
-    return extractor
 
 
 def _why_unread(extractor: Extractor) -> str:

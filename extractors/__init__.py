@@ -8,6 +8,7 @@ from jsonmill.extractors.datetime import ExtractDatetime
 from jsonmill.extractors.dict import ExtractDict
 from jsonmill.extractors.first_number import ExtractFirstNumber
 from jsonmill.extractors.map import ExtractMap
+from jsonmill.extractors.masked import ExtractMasked
 from jsonmill.extractors.multiple import ExtractMultiple
 from jsonmill.extractors.nothing import ExtractNothing
 from jsonmill.extractors.scalar import ExtractScalar
@@ -27,6 +28,7 @@ __all__ = [
     "ExtractDict",
     "ExtractFirstNumber",
     "ExtractMap",
+    "ExtractMasked",
     "ExtractMultiple",
     "ExtractNothing",
     "ExtractScalar",

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import attrs
+import numpy as np
 
 from jsonmill.extractors.base import Extractor
+from jsonmill.extractors.scaling import placeholders
 from jsonmill.nodes import ArrayNode, Codes, Node
 from jsonmill.sources.column import Column
 from jsonmill.sources.values import BOOLEAN, NUMBER, STRING, as_json, category_index
@@ -34,7 +36,7 @@ class ExtractCategorical(Extractor):
     """A string, number or boolean, as its position among `categories`.
 
     Every unseen value gets the next code, which differs from missing. ``1`` and ``1.0`` are one
-    category, and ``true`` is another.
+    category, and ``true`` is another. Anything in `na_values` is missing.
 
     >>> ExtractCategorical(["tcp", "udp"]).batch(["udp", "icmp", None]).to_dense()
     array([[0., 1., 0.],
@@ -45,15 +47,20 @@ class ExtractCategorical(Extractor):
     categories: tuple[Any, ...] = attrs.field(
         converter=_as_categories, eq=lambda categories: tuple(map(_tagged, categories))
     )
+    na_values: tuple[Any, ...] = attrs.field(default=(), converter=placeholders)
 
     expects = (BOOLEAN, NUMBER, STRING)
 
     @functools.cached_property
     def _index(self) -> dict[str, dict[Any, int]]:
-        return category_index(self.categories)
+        return category_index(self.categories + self.na_values)
 
     def extract(self, column: Column) -> Node:
-        codes, present = column.codes(self.categories, self._index)
+        known = self.categories + self.na_values if self.na_values else self.categories
+        codes, present = column.codes(known, self._index)
+        if self.na_values:
+            present &= (codes < len(self.categories)) | (codes == len(known))
+            codes = np.minimum(codes, len(self.categories)) * present
         return ArrayNode.trusted(Codes(codes, len(self.categories) + 1), present)
 
     def summary(self) -> str:

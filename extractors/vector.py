@@ -24,7 +24,8 @@ class ExtractVector(Extractor):
     """An array of `length` numbers, as one row of ``(x - center) * scale``.
 
     `center` and `scale` are one number, or one for each position. A null item is read as its
-    center. An array of another length, or with other items, is a mismatch.
+    center. An array of another length, or with other items, is a mismatch; with `may_be_empty`,
+    ``[]`` is only missing.
 
     >>> ExtractVector(2, center=[10, 0]).batch([[11, 2], [None, 1]]).to_dense()
     array([[1., 2.],
@@ -34,6 +35,7 @@ class ExtractVector(Extractor):
     length: int = attrs.field(converter=operator.index, validator=attrs.validators.ge(1))
     center: float | tuple[float, ...] = attrs.field(default=0.0, converter=_one_or_each)
     scale: float | tuple[float, ...] = attrs.field(default=1.0, converter=_one_or_each)
+    may_be_empty: bool = False
 
     expects = (ARRAY,)
 
@@ -55,6 +57,8 @@ class ExtractVector(Extractor):
             fits[segments.owners(offsets)[mismatch.rows]] = False
         if not fits.all():
             arrays = column.positions(ARRAY)
+            if self.may_be_empty:
+                arrays = arrays[offsets[arrays + 1] > offsets[arrays]]
             column.reject(arrays[~fits[arrays]], expected)
             kept = fits.repeat(segments.lengths_of(offsets))
             numbers, known = numbers[kept], known[kept]

@@ -99,6 +99,8 @@ _leaves = st.one_of(
     st.builds(jm.ExtractDatetime, st.sampled_from(["s", "ms"]), _settings, _settings),
     st.just(jm.ExtractSentence(jm.ExtractString(modulo=31))),
     st.just(jm.ExtractBins([-1, 0, 10])),
+    st.just(jm.ExtractMasked(keep=["a"])),
+    st.just(jm.ExtractCategorical(["a", 1], na_values=["", 0])),
     st.just(jm.ExtractNothing()),
 )
 

@@ -55,6 +55,8 @@ def _families(keys: Mapping[str, Key]) -> list[dict[str, Key]]:
 
 def _comes_and_goes(family: Mapping[str, Key], objects: int) -> bool:
     fill = sum(key.seen for key in family.values()) / (len(family) * objects)
+    if len(family) >= MANY_KEYS and objects > 1 and all(key.seen == 1 for key in family.values()):
+        return True
     if all(key.kind in (ARRAY, OBJECT, NULL) for key in family.values()):
         return len(family) >= 5 and fill < 0.75
     # Numbered scalars are often the columns of a table, so they need stronger evidence.

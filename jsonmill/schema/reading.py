@@ -91,7 +91,7 @@ class Reading:
     def _extractor(self) -> Extractor:
         members = list(map(_shallow, self._values.members))
         stats = functools.reduce(Stats.absorb, members, Stats()) if members[1:] else members[0]
-        return Suggester(RULES, {}, 1)(Schema(stats, "$", stats.count))
+        return Suggester(RULES, {}, 1, self._values.documents)(Schema(stats, "$", stats.count))
 
 
 def _shallow(stats: Stats) -> Stats:

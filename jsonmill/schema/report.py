@@ -12,7 +12,7 @@ import jinja2
 from jsonmill.extractors import ExtractNothing
 from jsonmill.schema.changes import percent
 from jsonmill.schema.histogram import Histogram
-from jsonmill.schema.rules import spelled_numbers
+from jsonmill.schema.numbers import spelled_numbers
 from jsonmill.schema.schema import Schema
 from jsonmill.schema.suggest import suggest_extractor
 from jsonmill.sources.values import STRING, to_float
@@ -51,7 +51,7 @@ class _Row:
             found.append(Histogram.of("Numbers", spelled.values, _number))
         elif numbers := schema.numbers:
             found.append(Histogram.of("Numbers", numbers, _number))
-        if strings and (dates := strings.as_dates()) and len(dates.values.points):
+        if strings and (dates := strings.as_dates()) and dates.is_credible():
             found.append(Histogram.of("Dates", dates.values, _date))
         if lengths := schema.lengths:
             found.append(Histogram.of("Array lengths", lengths, _number))

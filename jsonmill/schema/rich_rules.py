@@ -8,6 +8,7 @@ import numpy as np
 from jsonmill.extractors import ExtractBins, ExtractMultiple, Extractor, ExtractTokens
 from jsonmill.extractors.first_number import ExtractFirstNumber, first_number
 from jsonmill.schema import rules
+from jsonmill.schema.numbers import spelled_numbers
 from jsonmill.schema.schema import Schema
 from jsonmill.schema.sketches import Quantiles
 from jsonmill.schema.suggest import Suggester
@@ -15,15 +16,16 @@ from jsonmill.schema.suggest import Suggester
 
 def binned_number(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Numbers, with their place among the quantiles as one more view."""
-    plain = rules.small_integer(schema, suggest) or rules.number(schema, suggest)
-    if plain is None or (numbers := rules.spelled_numbers(schema)) is None:
+    plain = rules.small_integer(schema, suggest) or rules.coded_number(schema, suggest)
+    plain = plain or rules.number(schema, suggest)
+    if plain is None or (numbers := spelled_numbers(schema)) is None:
         return None
     # Bins would help a model to memorise running ids.
     never_repeats = schema.distinct >= 0.9 * schema.filled and not (numbers.values.points % 1).any()
-    if never_repeats or (edges := _edges(numbers.values)) is None:
+    if never_repeats or (edges := _edges(numbers.values, suggest.documents)) is None:
         return plain
     views = plain.views if isinstance(plain, ExtractMultiple) else {"number": plain.because("")}
-    bins = ExtractBins(edges, numbers.placeholders)
+    bins = ExtractBins(edges, numbers.others)
     return ExtractMultiple({**views, "bins": bins}).because(f"{plain.reason}, and in quantile bins")
 
 
@@ -35,7 +37,7 @@ def measure(schema: Schema, suggest: Suggester) -> Extractor | None:
     if len(numbers) < max(5, len(known) / 2):
         return None
     points, weights = map(np.array, zip(*numbers))
-    edges = _edges(Quantiles().adding(points, weights))
+    edges = _edges(Quantiles().adding(points, weights), suggest.documents)
     if edges is None or len(np.unique(points)) > weights.sum() / 2:
         return None
     spelling = tokens(schema, suggest)
@@ -60,9 +62,13 @@ RICH_RULES: tuple[rules.Rule, ...] = (
 )
 
 
-def _edges(values: Quantiles) -> np.ndarray | None:
-    """The edges of bins of equal weight, if there are at least two bins."""
+def _edges(values: Quantiles, documents: int) -> np.ndarray | None:
+    """The edges of bins of equal weight and of finer ones at both ends, if that makes two bins."""
     # The cube root, as for a histogram: few values would overfit narrow bins.
-    bins = int(np.clip(values.weights.sum() ** (1 / 3), 4, 8))
-    edges = np.unique(values.at(np.linspace(0, 1, bins + 1)))
+    count = values.weights.sum()
+    bins = int(np.clip(count ** (1 / 3), 4, 8))
+    # Rare labels, such as faults and fraud, often lie in a tail. It takes documents to learn that.
+    tails = 1 / bins / np.array([3, 9, 27])
+    tails = tails[tails * min(count, documents) >= 12]
+    edges = np.unique(values.at([*np.linspace(0, 1, bins + 1), *tails, *(1 - tails)]))
     return edges if len(edges) >= 3 else None

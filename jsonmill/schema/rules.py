@@ -4,7 +4,6 @@ A rule takes the path's schema and a `Suggester`, through which it gets extracto
 It leaves a path out by returning `ExtractNothing`.
 """
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from jsonmill.extractors import (
     ExtractDatetime,
     ExtractDict,
     ExtractMap,
+    ExtractMasked,
     ExtractMultiple,
     ExtractNothing,
     Extractor,
@@ -23,18 +23,23 @@ from jsonmill.extractors import (
     ExtractUnion,
     ExtractVector,
 )
+from jsonmill.extractors.masked import masked
+from jsonmill.schema.numbers import (
+    EXACT,
+    frequent_integers,
+    is_spelled_both_ways,
+    spelled_numbers,
+    split_sentinel,
+)
 from jsonmill.schema.schema import Schema
-from jsonmill.schema.sketches import Quantiles
 from jsonmill.schema.string_tally import Spelling
-from jsonmill.sources.values import ARRAY, BOOLEAN, NUMBER, OBJECT, STRING
+from jsonmill.sources.values import ARRAY, BOOLEAN, OBJECT, STRING
+from jsonmill.tree.errors import brief
 
 if TYPE_CHECKING:
     from jsonmill.schema.suggest import Suggester
 
 Rule = Callable[[Schema, "Suggester"], Extractor | None]
-
-_HEX = "[0-9a-fA-F]"
-_TOKEN = re.compile(rf"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_HEX}{{16,}}")
 
 
 def empty(schema: Schema, suggest: "Suggester") -> Extractor | None:
@@ -46,15 +51,19 @@ def empty(schema: Schema, suggest: "Suggester") -> Extractor | None:
 
 
 def vector(schema: Schema, suggest: "Suggester") -> Extractor | None:
-    """Arrays that all hold the same number of numbers."""
+    """Arrays that all hold the same number of numbers, or are empty."""
     sample = schema.stats.vectors
     if schema.types.keys() != {ARRAY} or sample is None or sample.seen < 2:
         return None
     if schema.items is None or not schema.items.filled or suggest.is_overridden(schema.items):
         return None
-    length = sample.rows.shape[1]
-    reason = f"every array holds {length} numbers, so their position matters"
-    return ExtractVector(length, *sample.standardisation()).because(reason)
+    length, some_empty = sample.rows.shape[1], sample.seen < schema.filled
+    if some_empty and sample.seen < 20:
+        return None
+    reason = (
+        f"every array holds {length} numbers{' or none' * some_empty}, so their position matters"
+    )
+    return ExtractVector(length, *sample.standardisation(), some_empty).because(reason)
 
 
 def bag(schema: Schema, suggest: "Suggester") -> Extractor | None:
@@ -85,21 +94,38 @@ def record(schema: Schema, suggest: "Suggester") -> Extractor | None:
 def small_integer(schema: Schema, suggest: "Suggester") -> Extractor | None:
     """Few distinct integers, such as ports, which may be names or amounts."""
     numbers = spelled_numbers(schema)
-    if numbers is None or numbers.placeholders or len(schema.types) > 1:
+    if numbers is None:
         return None
     points = numbers.values.points
     # Floats cannot tell some large integers apart, so only a category can.
-    collide = abs(points).max() >= 2**53 and len(set(points.tolist())) < schema.distinct
-    most = 1000 if collide and schema.filled >= 2 * schema.distinct else 50
-    if schema.distinct > most:
+    distinct = schema.distinct - len(numbers.others)
+    collide = abs(points).max() >= EXACT and len(set(points.tolist())) < distinct
+    most = 1000 if collide and schema.filled >= 2 * distinct else 50
+    if distinct > most or (is_spelled_both_ways(schema) and not collide):
         return None
     is_running = schema.distinct == schema.filled > 3 and points[-1] < points[0] + schema.filled
     is_rare = schema.distinct > 20 and schema.filled < 2 * schema.distinct
     if (points % 1).any() or ((is_running or is_rare) and not collide):
         return None
-    views = {"category": _categories(schema), "number": _scalar(numbers)}
+    views = {"category": _categories(schema, numbers.placeholders), "number": _scalar(numbers)}
     reason = "few distinct integers, read as categories and as numbers"
     return ExtractMultiple(views).because(reason)
+
+
+def coded_number(schema: Schema, suggest: "Suggester") -> Extractor | None:
+    """Numbers of which some may be names: frequent integers, a sentinel, or a few words."""
+    if (numbers := spelled_numbers(schema)) is None:
+        return None
+    ordinary, sentinel = split_sentinel(numbers.values)
+    codes = [*(frequent_integers(schema, numbers) or sentinel), *numbers.strays]
+    if not codes:
+        return None
+    views = {
+        "category": ExtractCategorical(codes, numbers.placeholders),
+        "number": ExtractScalar(*ordinary.standardisation(), numbers.others + sentinel),
+    }
+    which = brief(codes[0]) if len(codes) == 1 else f"{len(codes):,} values that repeat"
+    return ExtractMultiple(views).because(f"numbers, with a category for {which}")
 
 
 def number(schema: Schema, suggest: "Suggester") -> Extractor | None:
@@ -130,10 +156,13 @@ def boolean(schema: Schema, suggest: "Suggester") -> Extractor | None:
 def date(schema: Schema, suggest: "Suggester") -> Extractor | None:
     """ISO 8601 dates."""
     dates = schema.stats.tallies[STRING].as_dates()
-    if dates is None or not len(dates.values.points):
+    if dates is None or not dates.is_credible():
         return None
     center, scale = dates.values.standardisation()
-    extractor = ExtractDatetime("s", center, scale, dates.placeholders)
+    extractor: Extractor = ExtractDatetime("s", center, scale, dates.others)
+    if dates.strays:
+        words = ExtractCategorical(dates.strays, dates.placeholders)
+        extractor = ExtractMultiple({"category": words, "date": extractor})
     return extractor.because("ISO 8601 dates, read as a trend and calendar cycles")
 
 
@@ -141,10 +170,15 @@ def identifier(schema: Schema, suggest: "Suggester") -> Extractor | None:
     """UUIDs and hashes that seldom repeat. A model could only memorise them."""
     if schema.distinct <= schema.filled / 2:
         return None
-    texts = [text for text, _ in schema.top(200)]
-    tokens = sum(2 * len(_TOKEN.sub("", text)) < len(text) for text in texts)
-    if tokens < 0.9 * len(texts):
+    known = schema.top(None)
+    sample = [text for text, _ in known[:200]]
+    if sum(2 * len(masked(text)) < len(text) for text in sample) < 0.9 * len(sample):
         return None
+    common = [text for text, count in known if count >= max(5, schema.filled / 100)]
+    if common or len({masked(text) for text, _ in known}) > 1:
+        return ExtractMasked(keep=common).because(
+            "identifiers, masked; what is around them is read"
+        )
     if schema.fill_rate == 1:
         return ExtractNothing().because("identifiers, which a model could only memorise")
     return ExtractCategorical([]).because("identifiers: only their presence is read")
@@ -178,25 +212,15 @@ def string(schema: Schema, suggest: "Suggester") -> Extractor | None:
 
 #: The default rules, in order. From `boolean` on, a path holds a single kind.
 RULES: tuple[Rule, ...] = (
-    *(empty, vector, bag, record, small_integer, number, union, boolean),
+    *(empty, vector, bag, record, small_integer, coded_number, number, union, boolean),
     *(date, identifier, category, prose, string),
 )
 
 
-def spelled_numbers(schema: Schema) -> Spelling | None:
-    """All the numbers at a path, if it holds only numbers, decimal literals and placeholders."""
-    if not schema.types or not schema.types.keys() <= {NUMBER, STRING}:
-        return None
-    strings = schema.stats.tallies[STRING].as_decimals() if STRING in schema.types else Spelling()
-    if strings is None:
-        return None
-    values = strings.values + (schema.numbers or Quantiles())
-    return Spelling(values, strings.placeholders) if len(values.points) else None
-
-
 def _scalar(numbers: Spelling) -> Extractor:
-    return ExtractScalar(*numbers.values.standardisation(), numbers.placeholders)
+    return ExtractScalar(*numbers.values.standardisation(), numbers.others)
 
 
-def _categories(schema: Schema) -> Extractor:
-    return ExtractCategorical(sorted(value for value, _ in schema.top(None)))
+def _categories(schema: Schema, missing: tuple[str, ...] = ()) -> Extractor:
+    values = [value for value, _ in schema.top(None) if value not in missing]
+    return ExtractCategorical(sorted(values, key=lambda each: (type(each) is str, each)), missing)

@@ -60,7 +60,7 @@ class Stats:
     items : Stats or None
         The items of the arrays.
     vectors : VectorSample or None
-        Some of the arrays, if all are numbers of one length.
+        Some of the arrays, if all but the empty ones are numbers of one length.
     fields : dict
         The values of each fixed key of the objects.
     keys, rest : Stats or None
@@ -108,20 +108,21 @@ class Stats:
         counts = np.bincount(lengths)
         distinct = counts.nonzero()[0]
         self._tally(ARRAY).add(dict(zip(distinct.tolist(), counts[distinct].tolist())))
-        shortest = int(distinct[0])
-        sample = None
-        one_length = 2 <= shortest <= MAX_VECTOR_LENGTH and shortest * len(lengths) == len(items)
+        if not len(items):
+            return
+        longest, sample = int(distinct[-1]), None
+        one_length = 2 <= longest <= MAX_VECTOR_LENGTH and longest * counts[-1] == len(items)
         if one_length and items.kinds().keys() <= {NUMBER}:
             numbers, known = items.numbers()
-            rows = np.where(known, numbers, np.nan).reshape(-1, shortest)
+            rows = np.where(known, numbers, np.nan).reshape(-1, longest)
             sample = VectorSample(rows[:0], 0) + VectorSample(rows, len(rows))
-        self._add_vectors(sample, earlier=self.kinds[ARRAY] - len(lengths))
-        if len(items):
-            self.items = self.items or Stats()
-            self.items.update(items, len(items), depth, budget)
+        self._add_vectors(sample)
+        self.items = self.items or Stats()
+        self.items.update(items, len(items), depth, budget)
 
-    def _add_vectors(self, sample: VectorSample | None, earlier: int) -> None:
-        if not earlier or sample is None:
+    def _add_vectors(self, sample: VectorSample | None) -> None:
+        """Take in the sample of some arrays, before their items."""
+        if self.items is None or sample is None:
             self.vectors = sample
         elif self.vectors is not None:
             alike = self.vectors.rows.shape[1] == sample.rows.shape[1]
@@ -198,8 +199,6 @@ class Stats:
     def absorb(self, other: "Stats") -> "Stats":
         """Take in the statistics of later values, which are left as they are. Gives self."""
         kept = self._fields_apart_from(other) | other._fields_apart_from(self)
-        if ARRAY in other.kinds:
-            self._add_vectors(other.vectors, earlier=self.kinds.get(ARRAY, 0))
         self.count += other.count
         for kind, seen in other.kinds.items():
             self.kinds[kind] = self.kinds.get(kind, 0) + seen
@@ -207,6 +206,7 @@ class Stats:
             self.tallies[kind] = self.tallies.get(kind) or type(tally)()
             self.tallies[kind].absorb(tally)
         if other.items is not None:
+            self._add_vectors(other.vectors)
             self.items = (self.items or Stats()).absorb(other.items)
         # A key stays a field only if neither side's map can have taken some of its values.
         had_map = self.rest is not None

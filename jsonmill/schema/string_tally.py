@@ -17,8 +17,10 @@ from jsonmill.tree.registry import register
 
 _MAX_CHARACTERS = 1 << 20
 _PLACEHOLDERS = frozenset(["", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null"])
-# A float cannot tell such long runs of digits apart, so they are identifiers.
-_LONG_INTEGER = re.compile(r"[+-]?[0-9]{16,}")
+# No amount or time has so many digits.
+_LONG_INTEGER = re.compile(r"[+-]?[0-9]{21,}")
+# A word such as "unknown", or "0000-00-00". One with other digits shows that the strings are codes.
+_STRAY, _MOST_STRAYS = re.compile(r"[^1-9]{1,32}"), 8
 
 
 def _sorted(texts: Collection[str]) -> tuple[str, ...]:
@@ -28,33 +30,50 @@ def _sorted(texts: Collection[str]) -> tuple[str, ...]:
 @register
 @attrs.frozen(eq=False)
 class Spelling:
-    """What all the strings spell, placeholders aside: the numbers, or the dates in seconds."""
+    """What the strings spell: the numbers, or the dates in seconds.
+
+    Beside them there may be the usual `placeholders` for no value, and a few other words, `strays`.
+    """
 
     values: Quantiles = Quantiles()
     placeholders: tuple[str, ...] = attrs.field(default=(), converter=_sorted)
+    strays: tuple[str, ...] = attrs.field(default=(), converter=_sorted)
+
+    @property
+    def others(self) -> tuple[str, ...]:
+        """The strings that spell no value."""
+        return self.placeholders + self.strays
+
+    def is_credible(self) -> bool:
+        """Whether there are values, and so many that the strays are exceptions."""
+        return len(set(self.values.points.tolist())) > 10 * len(self.strays)
 
     @classmethod
     def of(cls, counts: Mapping[str, int], parse: Callable[[str], Any]) -> "Spelling | None":
-        """None as soon as one string is neither parsed nor a placeholder."""
-        values, weights, placeholders = [], [], []
+        """None as soon as the strings are seen to be something else."""
+        values, weights, placeholders, strays = [], [], [], list[str]()
         for text, count in counts.items():
             if (value := parse(text)) is not None:
                 values.append(value)
                 weights.append(count)
             elif len(text) < 8 and text.strip(" ").lower() in _PLACEHOLDERS:
                 placeholders.append(text)
+            elif len(strays) < _MOST_STRAYS and _STRAY.fullmatch(text):
+                strays.append(text)
             else:
                 return None
         quantiles = Quantiles().adding(np.array(values), np.array(weights, np.int64))
-        return cls(quantiles, placeholders)
+        return cls(quantiles, placeholders, strays)
 
 
 def _both(ours: Spelling | None, theirs: Spelling | None, compress: bool) -> Spelling | None:
     if ours is None or theirs is None:
         return None
+    if len(strays := {*ours.strays, *theirs.strays}) > _MOST_STRAYS:
+        return None
     values = ours.values + theirs.values
     placeholders = {*ours.placeholders, *theirs.placeholders}
-    return Spelling(values.compressed() if compress else values, placeholders)
+    return Spelling(values.compressed() if compress else values, placeholders, strays)
 
 
 @register
@@ -71,11 +90,11 @@ class StringTally(Tally):
     kind: ClassVar[str] = STRING
 
     def as_decimals(self) -> Spelling | None:
-        """The numbers, if every string is a decimal literal or a placeholder."""
+        """The numbers, if all strings but a few words are decimal literals."""
         return _both(self.decimals, self.decimals and Spelling.of(self.counts, _decimal), False)
 
     def as_dates(self) -> Spelling | None:
-        """The times, if every string is an ISO 8601 date or a placeholder."""
+        """The times, if all strings but a few words are ISO 8601 dates."""
         return _both(self.dates, self.dates and Spelling.of(self.counts, parse_date), False)
 
     def total_length(self) -> int:

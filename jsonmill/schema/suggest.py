@@ -20,6 +20,8 @@ class Suggester:
     rules: Sequence[Rule]
     overrides: Mapping[str, Extractor]
     min_count: int
+    #: How many documents the whole schema saw.
+    documents: int
 
     def __call__(self, schema: Schema) -> Extractor:
         """The override for a path, or else the choice of the rules."""
@@ -100,7 +102,7 @@ def suggest_extractor(
         if other := next((p for p in by_path if _overlap(p, format_path(steps))), None):
             raise PathError(f"the overrides at {other} and {format_path(steps)} overlap; give one")
         by_path[format_path(steps)] = chosen
-    extractor = Suggester(rules, by_path, min_count)(schema)
+    extractor = Suggester(rules, by_path, min_count, schema.count)(schema)
     for steps, chosen in by_map_key.items():
         extractor = editing.set_field(extractor, steps, chosen)
     for path in [drop] if isinstance(drop, str) else drop:

@@ -45,6 +45,7 @@ def test_the_rich_rules_put_edges_at_the_quantiles(tmp_path):
     numbers = np.random.default_rng(0).lognormal(0, 3, 400).tolist()
     bins = jm.suggest_extractor(jm.infer_schema(numbers), rules=jm.RICH_RULES).children["bins"]
     counts, _ = np.histogram(numbers, bins.edges)
-    assert counts.sum() == 400 and counts.max() < 1.5 * counts.min()
+    # Sevenths, with the outer third of each end set apart.
+    assert counts.tolist() == [19, 38, 57, 57, 57, 57, 57, 38, 20]
     jm.save(bins, tmp_path / "bins.jm")
     assert jm.load(tmp_path / "bins.jm") == bins

@@ -546,3 +546,20 @@ def test_a_dropped_path_may_occur_in_unlabelled_documents_alone(tmp_path):
         with pytest.raises(jm.PathError, match=r"nearest path is \$\.rare"):
             classifier(drop=["rara"]).fit(docs, "y")
     assert jm.load(tmp_path / "a.jm").drop == ["rare"]
+
+
+def test_a_few_huge_labels_do_not_push_the_ordinary_predictions_away():
+    draw = np.random.default_rng(2)
+    counts, prices = draw.integers(1, 11, 2500), draw.lognormal(2, 1.5, 2500).round(2)
+    docs, y = [{"count": c, "price": p} for c, p in zip(counts, prices)], counts * prices
+    predicted = jm.JsonRegressor(random_state=2).fit(docs[:1500], y[:1500]).predict(docs[1500:])
+    assert np.median(abs(predicted - y[1500:])) < np.median(y) / 4
+
+
+def test_many_numeric_codes_are_learned():
+    draw = np.random.default_rng(0)
+    codes, labels = draw.permutation(90_000)[:200] + 10_000, draw.integers(2, size=200)
+    rows = draw.integers(200, size=3000)
+    docs, y = [{"zip": str(code)} for code in codes[rows]], labels[rows]
+    fitted = jm.JsonClassifier(random_state=0).fit(docs[:2500], y[:2500])
+    assert fitted.score(docs[2500:], y[2500:]) > 0.95

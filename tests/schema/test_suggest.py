@@ -1,5 +1,6 @@
 """The rules that choose extractors."""
 
+import random
 import uuid
 
 import pytest
@@ -74,3 +75,34 @@ def test_maps_keep_real_trees_small(data_folder, name, most, folded):
     node = extractor.batch(docs, strict=True)
     assert 10 < sum(isinstance(each, jm.ArrayNode) for _, each in walk(node)) < most
     assert folded in extractor.paths()
+
+
+SORTS = [
+    lambda r: r.randrange(80),
+    lambda r: str(r.randrange(80)),
+    lambda r: r.random(),
+    lambda r: str(r.random()),
+    lambda r: 1_700_000_000 + r.randrange(1000),
+    lambda r: r.choice([int, str])(2**63 + r.randrange(90)),
+    lambda r: str(2**63 + r.randrange(90)),
+    lambda r: r.choice([0, "0", -1.5, 1e308]),
+    lambda r: 0,
+    lambda r: r.choice(["", "N/A", None]),
+    lambda r: r.choice(["unknown", "TBD", "0000-00-00", "\ud83d"]),
+    lambda r: f"{r.randrange(1900, 2100)}-01-02",
+    lambda r: r.choice(["", "id/"]) + str(uuid.UUID(int=r.getrandbits(128))),
+    lambda r: [r.random(), r.choice([1, None])],
+    lambda r: [],
+]
+
+
+@pytest.mark.parametrize("rules", [jm.RULES, jm.RICH_RULES], ids=["plain", "rich"])
+def test_mixtures_large_enough_for_every_rule_are_read_and_merge_alike(rules):
+    r = random.Random(0)
+    for _ in range(300):
+        sorts = r.choices(r.sample(SORTS, 3), r.choice([(1, 1, 0), (9, 1, 1), (99, 1, 0)]), k=400)
+        values, cut = [sort(r) for sort in sorts], r.choice([1, 200])
+        extractor = jm.suggest_extractor(jm.infer_schema(values), rules=rules)
+        merged = jm.infer_schema(values[:cut]) + jm.infer_schema(values[cut:])
+        assert jm.suggest_extractor(merged, rules=rules) == extractor
+        assert len(extractor.fit(values).batch(values, strict=True)) == 400

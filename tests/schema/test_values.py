@@ -164,6 +164,7 @@ def test_few_distinct_integers_are_categories_and_numbers(values):
         lambda i: 1.7e9 + i / 1000,
         lambda i: str(1_700_000_000_000 + i),
         lambda i: 1_700_000_000_000_000_000 + i * 1000,
+        lambda i: str(1_700_000_000_000_000_000 + i * 1000),
         lambda i: f"2024-01-02T03:{i // 60:02}:{i % 60:02}Z",
     ],
 )
@@ -269,6 +270,73 @@ def test_identifiers_are_not_memorised(spell, count):
     extractor = suggested([{"id": spell(i), "a": 0.5} for i in range(count)])
     assert not any(isinstance(each, jm.ExtractCategorical) for _, each in walk(extractor))
     assert extractor.reasons()["$.id"]
+
+
+def digest(i):
+    return hashlib.md5(str(i).encode()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("values", "apart"),
+    [
+        (
+            [*map(digest, range(600)), *["guest", "admin", "", digest("root")] * 50],
+            ["guest", "admin", "", digest("root"), digest(0), None],
+        ),
+        (
+            [f"{'ab'[i % 2]}/{digest(i)}.{'exe' if i % 3 else 'txt'}" for i in range(600)],
+            [f"a/{digest(0)}.exe", f"b/{digest(0)}.exe", f"a/{digest(0)}.txt"],
+        ),
+    ],
+)
+def test_what_is_beside_identifiers_is_read_and_they_are_not(values, apart):
+    extractor = field(values)
+    assert all_differ(extractor, apart)
+    assert extractor(values[0]) == extractor(values[6])
+
+
+@pytest.mark.parametrize("spell", ["{:032b}".format, lambda i: f"{(i + 1) / 701:.17f} kg"])
+def test_long_runs_of_digits_are_not_taken_for_hashes(spell):
+    values = [spell(i) for i in range(300)]
+    assert all_differ(field(values), values[:5])
+
+
+@pytest.mark.parametrize("sentinel", [0, -1, 2**62])
+@pytest.mark.parametrize("count", [100, 1001])
+@pytest.mark.parametrize("step", [1, 0.5])
+def test_a_sentinel_leaves_times_apart_and_is_not_missing(sentinel, count, step):
+    times = [1_700_000_000_000 + i * step for i in range(1000)]
+    extractor = field(times + [sentinel] * count)
+    assert np.diff(numbers(extractor, times)).min() > 1e-3
+    assert all_differ(extractor, [sentinel, times[500], None])
+
+
+@pytest.mark.parametrize("spell", [lambda i: str(i / 7), lambda i: f"{1900 + i}-01-02"])
+def test_stray_words_leave_numbers_and_dates_what_they_are(spell):
+    values, strays = [spell(i) for i in range(100)], ["unknown", "TBD", "0000-00-00"]
+    extractor = field([*values, *strays, "N/A"])
+    assert (np.diff(numbers(extractor, values)) > 0).all()
+    assert all_differ(extractor, [*strays, values[0], None])
+    assert extractor("N/A") == extractor(None)
+
+
+@pytest.mark.parametrize("codes", [[22, 80, 443], [2**63, 2**63 + 1], range(10_000, 99_999, 450)])
+def test_integers_that_repeat_are_categories_however_many_and_beside_placeholders(codes):
+    extractor = field([*codes] * 5 + ["-"])
+    assert len(set(np.asarray(extractor.batch(list(codes))["category"].data))) == len(codes)
+    assert extractor("-") == extractor(None)
+
+
+def test_an_empty_array_among_vectors_is_missing():
+    extractor = field([[1.5, 2.5], [2.5, 1.5]] * 10 + [[]])
+    assert all_differ(extractor, [[1.5, 2.5], [2.5, 1.5], []])
+    with pytest.warns(jm.MismatchWarning):
+        extractor([1.5])
+
+
+def test_numbered_keys_that_never_repeat_are_a_map_in_a_few_documents_too():
+    docs = [{f"u{500 * n + i}": 0.5 for i in range(500)} for n in range(3)]
+    assert suggested(docs).paths() == ["$", "$.*"]
 
 
 @pytest.mark.parametrize(

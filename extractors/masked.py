@@ -1,0 +1,46 @@
+"""Strings around identifiers."""
+
+import re
+
+import attrs
+
+from jsonmill.extractors.base import Extractor, checked
+from jsonmill.extractors.scaling import placeholders
+from jsonmill.extractors.string import ExtractString
+from jsonmill.nodes import Node
+from jsonmill.sources.column import Column
+from jsonmill.sources.values import STRING
+
+_HEX = "[0-9a-fA-F]"
+# Digits alone may be a time, an amount or a fraction, so a hash needs a letter.
+_IDENTIFIER = re.compile(
+    rf"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|(?<!{_HEX})(?=[0-9]*+[a-fA-F]){_HEX}{{16,}}"
+)
+
+
+def masked(text: str) -> str:
+    """A string with ``#`` in place of each UUID and each hexadecimal hash."""
+    return _IDENTIFIER.sub("#", text)
+
+
+@attrs.frozen
+class ExtractMasked(Extractor):
+    """A string with its UUIDs and hashes masked, read by `text`. Those in `keep` stay whole.
+
+    >>> files = ExtractMasked()
+    >>> files("9f86d081884c7d65.exe") == files("60303ae22b998861.exe")
+    True
+    >>> files("9f86d081884c7d65.exe") == files("9f86d081884c7d65.txt")
+    False
+    """
+
+    text: Extractor = attrs.field(factory=ExtractString, converter=checked)
+    keep: tuple[str, ...] = attrs.field(default=(), converter=placeholders)
+
+    expects = (STRING,)
+
+    def extract(self, column: Column) -> Node:
+        column.expect((STRING,), "a string")
+        texts = column.only(STRING).to_list()
+        changed = {text: masked(text) for text in set(texts).difference(self.keep) if text}
+        return self.text.apply(column.derive(list(map(changed.get, texts, texts))))

@@ -9,9 +9,10 @@ from typing import Any
 
 import orjson
 
+from jsonmill.sources.chunks import chunk_length, is_wide
 from jsonmill.sources.column import Column
 from jsonmill.sources.objects import ObjectColumn
-from jsonmill.sources.source import Part, Source, chunk_length, digest
+from jsonmill.sources.source import Part, Source, digest
 from jsonmill.sources.values import as_json
 from jsonmill.tree.errors import ReadError
 
@@ -52,7 +53,8 @@ class ObjectSource(Source):
         while taken := list(islice(documents, _SAMPLE)):
             empty, length = False, len(taken)
             if length == _SAMPLE:
-                length = min(chunk_length(4, _text_size(taken[::4])), _LONGEST_CHUNK)
+                size = _text_size(taken[::4])
+                length = min(chunk_length(4, size, is_wide(taken)), _LONGEST_CHUNK)
                 taken += islice(documents, max(length * _CHUNKS_IN_PART - _SAMPLE, 0))
             yield _ObjectPart(taken, length)
         if empty and not self.reiterable:

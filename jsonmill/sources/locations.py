@@ -17,9 +17,10 @@ from typing import IO, Any
 
 import attrs
 
+from jsonmill.sources.chunks import CHUNK_BYTES
 from jsonmill.sources.parsing import Broken
 from jsonmill.sources.partitions import Partition, partition_of
-from jsonmill.sources.source import CHUNK_BYTES, digest
+from jsonmill.sources.source import digest
 from jsonmill.tree.errors import ReadError, brief
 from jsonmill.tree.paths import printable
 

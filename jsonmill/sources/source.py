@@ -14,12 +14,8 @@ from jsonmill.tree.errors import ReadError, brief
 
 Result = TypeVar("Result")
 
-#: Sizes, as JSON text: a chunk stays in the processor's cache, and a part is worth a worker's time.
-CHUNK_BYTES = 1 << 18
+#: The size, as JSON text, of a part that is worth a worker's time.
 PART_BYTES = 1 << 23
-# Each column of a chunk has a fixed cost, so a chunk of few documents may outgrow the cache.
-_FEW_DOCUMENTS = 1024
-_LARGE_CHUNK_BYTES = 1 << 20
 
 
 class Part(abc.ABC):
@@ -114,17 +110,6 @@ def each_column(documents: Part | Source, work: Callable[[Column], Result]) -> I
             if collecting:
                 gc.enable()
         yield result
-
-
-def is_full(documents: int, size: int) -> bool:
-    """Whether so many documents, of so many bytes together, make a chunk."""
-    return size >= (CHUNK_BYTES // 2 if documents >= _FEW_DOCUMENTS else _LARGE_CHUNK_BYTES)
-
-
-def chunk_length(documents: int, size: int) -> int:
-    """How many documents make a chunk, given the size of some of them."""
-    each = max(size / max(documents, 1), 16)
-    return max(int(max(CHUNK_BYTES, min(_FEW_DOCUMENTS * each, _LARGE_CHUNK_BYTES)) / each), 1)
 
 
 def check_names(names: list[str]) -> None:

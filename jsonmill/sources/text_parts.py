@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 
 from jsonmill.sources.arrays import find_cuts, read_array
+from jsonmill.sources.chunks import chunk_length, is_full, is_wide
 from jsonmill.sources.column import Column
 from jsonmill.sources.layouts import holds_lines, other_format, take_head
 from jsonmill.sources.lines import Cursor, Piece, read_lines, whole_lines
@@ -17,7 +18,7 @@ from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.parsing import WHITESPACE, Broken, TooLarge
 from jsonmill.sources.pretty import read_pretty
 from jsonmill.sources.selection import select
-from jsonmill.sources.source import PART_BYTES, Part, chunk_length, digest, is_full
+from jsonmill.sources.source import PART_BYTES, Part, digest
 from jsonmill.sources.tally import Fault, Tally
 from jsonmill.tree.errors import LimitError, ReadError
 from jsonmill.tree.paths import ITEMS, Path
@@ -173,12 +174,15 @@ def _add_field(documents: list[Any], key: str, value: Any) -> None:
 def _chunks(pieces: Iterator[Piece]) -> Iterator[list[Any]]:
     """Join small pieces and cut large ones. Each piece is emptied, as its reader still holds it."""
     held: list[Any] = []
-    total = 0
+    total, wide = 0, None
     for documents, size in pieces:
         held += documents
         documents.clear()
-        if held and is_full(len(held), total := total + size):
-            length, total = chunk_length(len(held), total), 0
+        if not held:
+            continue
+        wide = is_wide(held) if wide is None else wide
+        if is_full(len(held), total := total + size, wide):
+            length, total = chunk_length(len(held), total, wide), 0
             if len(held) > 2 * length:
                 yield from (held[start : start + length] for start in range(0, len(held), length))
                 held.clear()

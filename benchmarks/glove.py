@@ -16,7 +16,9 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import megabytes
+from scipy.stats import spearmanr
+
+from benchmarks.common import data_folder, megabytes
 from jsonmill.text import WordVectors, train_glove
 
 SETTINGS = {
@@ -40,14 +42,13 @@ def run(corpus: Path, seed: int, settings: dict) -> tuple[WordVectors, list[floa
     return vectors, [wall, cpu, peak - loaded, peak - bare]
 
 
-def wordsim(vectors: WordVectors, folder: Path) -> float:
-    """Spearman's correlation with WordSim353, as gensim finds it from the saved file."""
-    from gensim.models import KeyedVectors
-    from gensim.test.utils import datapath
-
-    vectors.save_word2vec(folder / "vectors.txt")
-    loaded = KeyedVectors.load_word2vec_format(folder / "vectors.txt")
-    return loaded.evaluate_word_pairs(datapath("wordsim353.tsv"))[1].statistic
+def wordsim(vectors: WordVectors) -> float:
+    """Spearman's correlation with the ratings of WordSim353, over the pairs that have vectors."""
+    lines = (data_folder() / "wordsim353.tsv").read_text().lower().splitlines()
+    pairs = [line.split("\t") for line in lines if not line.startswith("#")]
+    known = [(a, b, float(rating)) for a, b, rating in pairs if a in vectors and b in vectors]
+    ours = [vectors.similarity(a, b) for a, b, _ in known]
+    return spearmanr(ours, [rating for *_, rating in known]).statistic
 
 
 def main() -> None:
@@ -72,7 +73,7 @@ def main() -> None:
             with ProcessPoolExecutor(1, spawn) as pool:
                 vectors, figures = pool.submit(run, corpus, seed, SETTINGS[name]).result()
             cells = " | ".join(f"{figure:.1f}" for figure in figures)
-            score = wordsim(vectors, Path(folder))
+            score = wordsim(vectors)
             print(f"| {name} | {seed} | {cells} | {vectors.losses[-1]:.5f} | {score:.3f} |")
     kept = vectors.vocabulary
     print(f"\n{len(kept.tokens):,} words occur 5 times or more, in {kept.counts.sum():,} tokens.")

@@ -196,7 +196,7 @@ def main() -> None:
     for shape in options.shapes:
         print(shape, end="\r", file=sys.stderr)
         small, large = (run(shape, scale, options.jobs, options.limit) for scale in (1, 10))
-        columns.append(list(map(cell, small, large)))
+        columns.append(list(map(cell, small, large, strict=False)))
     print_table(["Job", *options.shapes], zip(options.jobs, *columns))
 
 

@@ -1,6 +1,7 @@
 """Arrays."""
 
 from collections.abc import Iterator
+from typing import override
 
 import attrs
 
@@ -24,13 +25,16 @@ class ExtractArray(Container):
 
     expects = (ARRAY,)
 
+    @override
     def extract(self, column: Column) -> Node:
         items, offsets = column.items()
         return BagNode.trusted(self.item.apply(items), offsets)
 
+    @override
     def step(self, name: str) -> Step:
         return ITEMS
 
+    @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         # Lone values are items too, so `a.b` is `a[*].b`.
         yield "item", step is ITEMS

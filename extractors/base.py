@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from typing import Any, Self
+from typing import Any, Self, override
 
 from jsonmill.extractors import editing, running, values
 from jsonmill.nodes import Node, extractempty
@@ -56,7 +56,7 @@ class Extractor(Tree):
         """
         raise TypeError(f"{type(self).__name__} must define extract or extract_one")
 
-    def learner(self) -> "Learner | None":
+    def learner(self) -> Learner | None:
         """A stand-in that gathers what this extractor still has to learn in `fit`, if anything."""
         return None
 
@@ -109,16 +109,18 @@ class Extractor(Tree):
     # The tree.
 
     @property
-    def children(self) -> Mapping[str, "Extractor"]:
+    def children(self) -> Mapping[str, Extractor]:
         """The extractors one level down, by name."""
         return self.branches()
 
-    def branches(self) -> Mapping[str, "Extractor"]:
+    @override
+    def branches(self) -> Mapping[str, Extractor]:
         found: dict[str, Extractor] = {}
         _map_held(settings_of(self), "", found.setdefault)
         return found
 
-    def with_children(self, children: Mapping[str, "Extractor"]) -> Self:
+    @override
+    def with_children(self, children: Mapping[str, Extractor]) -> Self:
         return self.evolve(**_map_held(settings_of(self), "", lambda name, _: children[name]))
 
     def evolve(self, **changes: Any) -> Self:
@@ -134,17 +136,17 @@ class Extractor(Tree):
             object.__setattr__(successor, "reason", self.reason)
         return successor
 
-    def __getitem__(self, path: str) -> "Extractor":
+    def __getitem__(self, path: str) -> Extractor:
         """The outermost extractor that reads a path."""
         return subtree(self, path)
 
     __iter__ = None
 
-    def replace(self, path: str, extractor: "Extractor", *, map_key: bool = False) -> "Extractor":
+    def replace(self, path: str, extractor: Extractor, *, map_key: bool = False) -> Extractor:
         """A new tree with another extractor at a path. For `map_key`, see `drop`."""
         return editing.replace(self, path, checked(extractor), map_key)
 
-    def drop(self, *paths: str | list[str], map_key: bool = False) -> "Extractor":
+    def drop(self, *paths: str | list[str], map_key: bool = False) -> Extractor:
         """A new tree that reads nothing at these paths, not through a map either.
 
         A map takes any key, so a mistyped field would pass for one of its keys. Beside fields, or
@@ -153,13 +155,13 @@ class Extractor(Tree):
         listed = [one for each in paths for one in (each if isinstance(each, list) else [each])]
         return editing.drop(self, listed, map_key)
 
-    def without(self, name: str) -> "Extractor":
+    def without(self, name: str) -> Extractor:
         """This extractor, no longer reading what one child read."""
         from jsonmill.extractors.nothing import ExtractNothing
 
         return self.with_children({**self.branches(), name: ExtractNothing().because("dropped")})
 
-    def excluding(self, key: str) -> "Extractor | None":
+    def excluding(self, key: str) -> Extractor | None:
         """This extractor with a key kept out of its map, or None if no map of its own reads it."""
         return None
 
@@ -195,9 +197,11 @@ class Extractor(Tree):
         ]
         return type(self).__name__ + (f"({', '.join(shown)})" if shown else "")
 
+    @override
     def caption(self) -> str:
         return self.summary() + (f"  # {self.reason}" if self.reason else "")
 
+    @override
     def remarks(self) -> list[str]:
         return [
             f"{format_step(key).removeprefix('.')}: left out  # {reason}"
@@ -225,6 +229,7 @@ class Container(Extractor):
         # A deep tree may have been written by hand, or loaded, with no inference in this process.
         make_room(self._levels)
 
+    @override
     def hides_keys(self) -> bool:
         return False
 
@@ -236,6 +241,7 @@ class Learner(Extractor):
         """The extractor that has learned from what was seen."""
         raise NotImplementedError
 
+    @override
     def branches(self) -> Mapping[str, Extractor]:
         return {}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -39,6 +39,7 @@ class ExtractBins(Extractor):
 
     expects = (NUMBER, STRING)
 
+    @override
     def extract(self, column: Column) -> Node:
         numbers, present = column.numbers(self.na_values)
         # Halves, so that no difference overflows.
@@ -48,6 +49,7 @@ class ExtractBins(Extractor):
         values = (inside - low) / np.maximum(high - low, np.finfo(float).tiny) * 2 - 1
         return ArrayNode.trusted(Dense((values * present[:, None]).astype(np.float32)), present)
 
+    @override
     def summary(self) -> str:
         return (
             f"ExtractBins({len(self.edges) - 1} from {self.edges[0]:.6g} to {self.edges[-1]:.6g})"

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -55,6 +55,7 @@ class ExtractCategorical(Extractor):
     def _index(self) -> dict[str, dict[Any, int]]:
         return category_index(self.categories + self.na_values)
 
+    @override
     def extract(self, column: Column) -> Node:
         known = self.categories + self.na_values if self.na_values else self.categories
         codes, present = column.codes(known, self._index)
@@ -63,6 +64,7 @@ class ExtractCategorical(Extractor):
             codes = np.minimum(codes, len(self.categories)) * present
         return ArrayNode.trusted(Codes(codes, len(self.categories) + 1), present)
 
+    @override
     def summary(self) -> str:
         shown = ", ".join(map(brief, self.categories[:3]))
         more = f", … {len(self.categories):,} in all" if len(self.categories) > 3 else ""

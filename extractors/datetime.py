@@ -1,6 +1,6 @@
 """Points in time."""
 
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -44,6 +44,7 @@ class ExtractDatetime(Extractor):
 
     expects = (NUMBER, STRING)
 
+    @override
     def extract(self, column: Column) -> Node:
         times, present = column.numbers(self.na_values, self._parse, "a date or an epoch number")
         angles = (times[:, None] / _PER_SECOND[self.unit]) % _CYCLES * (2 * np.pi / _CYCLES)

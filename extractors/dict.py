@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterator, Mapping
+from typing import override
 
 import attrs
 
@@ -55,6 +56,7 @@ class ExtractDict(Container):
             object.__setattr__(self, "rest", self.rest.evolve(exclude={*self.rest.exclude, *keys}))
         super().__attrs_post_init__()
 
+    @override
     def extract(self, column: Column) -> Node:
         fields, children = self.fields, {}
         for (key, child), values in zip(fields.items(), column.fields(fields)):
@@ -80,32 +82,38 @@ class ExtractDict(Container):
         is_closed = self.fields and self.rest is None and not self.rest_omitted
         return {**self.fields, **self.omitted} if is_closed else None
 
+    @override
     def known_keys(self) -> Collection[str] | None:
         return self._known_keys
 
+    @override
     def branches(self) -> Mapping[str, Extractor]:
         return self.fields if self.rest is None else {**self.fields, self._rest_name: self.rest}
 
-    def with_children(self, children: Mapping[str, Extractor]) -> "ExtractDict":
+    @override
+    def with_children(self, children: Mapping[str, Extractor]) -> ExtractDict:
         fields = {key: children[key] for key in self.fields}
         return self.evolve(fields=fields, rest=children.get(self._rest_name))
 
+    @override
     def step(self, name: str) -> Step | None:
         return name if name in self.fields else None
 
+    @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         if isinstance(step, str) and step in self.fields:
             yield step, True
         elif self.rest is not None:
             yield self._rest_name, False
 
-    def with_field(self, key: str, child: Extractor) -> "ExtractDict":
+    def with_field(self, key: str, child: Extractor) -> ExtractDict:
         """This extractor, reading a key as a field with another extractor."""
         omitted = {other: why for other, why in self.omitted.items() if other != key}
         rest = self.rest and self.rest.evolve(exclude=set(self.rest.exclude) - {key})
         return self.evolve(fields={**self.fields, key: child}, rest=rest, omitted=omitted)
 
-    def without(self, name: str, reason: str = "dropped") -> "ExtractDict":
+    @override
+    def without(self, name: str, reason: str = "dropped") -> ExtractDict:
         if name not in self.fields:
             return self.evolve(rest=None, rest_omitted=reason)
         return self.evolve(
@@ -114,22 +122,26 @@ class ExtractDict(Container):
             omitted={**self.omitted, name: reason},
         )
 
-    def excluding(self, key: str) -> "ExtractDict | None":
+    @override
+    def excluding(self, key: str) -> ExtractDict | None:
         if self.rest is None or key in self.fields:
             return None
         return self.evolve(rest=self.rest.excluding(key), omitted={**self.omitted, key: "dropped"})
 
+    @override
     def knows(self, key: str) -> bool | None:
         if key in self.fields or key in self.omitted:
             return True
         in_map = self.rest is not None and self.rest.knows(key)
         return bool(in_map) if self.fields else in_map
 
+    @override
     def omissions(self) -> Mapping[Step, str]:
         found: dict[Step, str] = dict(self.omitted.items())
         if self.rest_omitted and self.rest is None:
             found[VALUES] = self.rest_omitted
         return found
 
+    @override
     def summary(self) -> str:
         return "ExtractDict"

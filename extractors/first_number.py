@@ -1,6 +1,7 @@
 """The number inside a string."""
 
 import re
+from typing import override
 
 import attrs
 
@@ -34,6 +35,7 @@ class ExtractFirstNumber(Extractor):
 
     expects = (STRING,)
 
+    @override
     def extract(self, column: Column) -> Node:
         column.expect((STRING,), "a string")
         texts = column.only(STRING).to_list()

@@ -1,6 +1,7 @@
 """Objects whose keys are data."""
 
 from collections.abc import Iterable, Iterator
+from typing import override
 
 import attrs
 
@@ -33,14 +34,17 @@ class ExtractMap(Container):
 
     expects = (OBJECT,)
 
+    @override
     def extract(self, column: Column) -> Node:
         keys, values, offsets = column.entries(self.exclude, by_key=True)
         children = {"key": self.key.apply(keys), "value": self.value.apply(values)}
         return BagNode.trusted(ProductNode.trusted(children, len(keys)), offsets)
 
+    @override
     def step(self, name: str) -> Step | None:
         return VALUES if name == "value" else None
 
+    @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         if step is VALUES or (isinstance(step, str) and step not in self.exclude):
             yield "value", True
@@ -51,10 +55,12 @@ class ExtractMap(Container):
 
         return ExtractDict({key: child}, rest=self).because(self.reason)
 
+    @override
     def knows(self, key: str) -> bool | None:
         if key in self.exclude:
             return True
         return key in self.key.categories if isinstance(self.key, ExtractCategorical) else None
 
-    def excluding(self, key: str) -> "ExtractMap":
+    @override
+    def excluding(self, key: str) -> ExtractMap:
         return self.evolve(exclude=(*self.exclude, key))

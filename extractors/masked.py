@@ -1,6 +1,7 @@
 """Strings around identifiers."""
 
 import re
+from typing import override
 
 import attrs
 
@@ -39,8 +40,9 @@ class ExtractMasked(Extractor):
 
     expects = (STRING,)
 
+    @override
     def extract(self, column: Column) -> Node:
         column.expect((STRING,), "a string")
         texts = column.only(STRING).to_list()
         changed = {text: masked(text) for text in set(texts).difference(self.keep) if text}
-        return self.text.apply(column.derive(list(map(changed.get, texts, texts))))
+        return self.text.apply(column.derive(list(map(changed.get, texts, texts, strict=False))))

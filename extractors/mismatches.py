@@ -63,7 +63,7 @@ class Report:
     def _note(self, path: str, finding: _Finding) -> None:
         self.findings[path] = _combined(self.findings.get(path), finding)
 
-    def extend(self, later: "Report") -> None:
+    def extend(self, later: Report) -> None:
         """Take in the report of the documents that come next."""
 
         def shifted(finding: _Finding) -> _Finding:

@@ -1,6 +1,7 @@
 """Several views of one value."""
 
 from collections.abc import Collection, Mapping
+from typing import override
 
 import attrs
 import numpy as np
@@ -27,9 +28,11 @@ class ExtractMultiple(Container):
     views: dict[str, Extractor] = attrs.field(converter=checked_children)
 
     @property
+    @override
     def expects(self) -> Collection[str]:  # type: ignore[override]
         return tuple(k for k in KINDS if any(k in view.expects for view in self.views.values()))
 
+    @override
     def extract(self, column: Column) -> Node:
         reported = [] if column.mismatches is None else column.mismatches
         before, children, by_view = len(reported), {}, []
@@ -41,16 +44,20 @@ class ExtractMultiple(Container):
             reported.extend(_read_by_none(column, by_view))
         return ProductNode.trusted(children, len(column))
 
+    @override
     def known_keys(self) -> Collection[str] | None:
         known = [view.known_keys() for view in self.views.values()]
         return {key: None for keys in known for key in keys or ()} if all(known) else None
 
+    @override
     def branches(self) -> Mapping[str, Extractor]:
         return self.views
 
-    def with_children(self, children: Mapping[str, Extractor]) -> "ExtractMultiple":
+    @override
+    def with_children(self, children: Mapping[str, Extractor]) -> ExtractMultiple:
         return self.evolve(views=children)
 
+    @override
     def summary(self) -> str:
         return "ExtractMultiple"
 

@@ -1,5 +1,7 @@
 """Values that are deliberately not read."""
 
+from typing import override
+
 import attrs
 
 from jsonmill.extractors.base import Container
@@ -17,5 +19,6 @@ class ExtractNothing(Container):
 
     leaves_out = True
 
+    @override
     def extract(self, column: Column) -> Node:
         return ProductNode.trusted({}, len(column))

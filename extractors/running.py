@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from jsonmill.extractors.base import Extractor
 
 
-def extract_column(extractor: "Extractor", column: Column, keep_input: bool, strict: bool) -> Node:
+def extract_column(extractor: Extractor, column: Column, keep_input: bool, strict: bool) -> Node:
     """The finished node for one root column."""
     report = Report()
     return finish(extract_chunk(extractor, report, keep_input, column), report, strict)
 
 
 def extract_source(
-    extractor: "Extractor", source: Source, keep_input: bool, strict: bool, n_jobs: int
+    extractor: Extractor, source: Source, keep_input: bool, strict: bool, n_jobs: int
 ) -> Node:
     """The finished node for all documents."""
     if n_jobs == 1:
@@ -39,7 +39,7 @@ def extract_source(
 
 
 def extract_part(
-    extractor: "Extractor", keep_input: bool, strict: bool, part: Part | Source
+    extractor: Extractor, keep_input: bool, strict: bool, part: Part | Source
 ) -> tuple[Node, Report]:
     """The node and the report for a run of documents. With `strict`, it stops at a mismatch."""
     nodes, report = [], Report()
@@ -50,7 +50,7 @@ def extract_part(
     return _joined(extractor, nodes, keep_input), report
 
 
-def extract_chunk(extractor: "Extractor", report: Report, keep_input: bool, column: Column) -> Node:
+def extract_chunk(extractor: Extractor, report: Report, keep_input: bool, column: Column) -> Node:
     """The node for the next root column of a call, whose mismatches go into its report."""
     column.mismatches, column.keep_input, column.first_document = [], keep_input, report.documents
     node = extractor.apply(column)
@@ -60,7 +60,7 @@ def extract_chunk(extractor: "Extractor", report: Report, keep_input: bool, colu
     return node
 
 
-def pass_over(extractor: "Extractor", source: Source) -> None:
+def pass_over(extractor: Extractor, source: Source) -> None:
     """Show a tree every document, and keep nothing but the report."""
     report = Report()
     for _ in each_column(source, partial(extract_chunk, extractor, report, False)):
@@ -79,7 +79,7 @@ def _collapse(node: Any) -> Node:
     return node.collapse() if isinstance(node, BagNode) else node
 
 
-def _joined(extractor: "Extractor", nodes: list[Node], keep_input: bool) -> Node:
+def _joined(extractor: Extractor, nodes: list[Node], keep_input: bool) -> Node:
     if not nodes:
         return extract_chunk(extractor, Report(), keep_input, ObjectColumn([]))
     return nodes[0] if len(nodes) == 1 else catobs(nodes)

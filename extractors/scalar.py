@@ -1,6 +1,6 @@
 """Numbers."""
 
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -31,6 +31,7 @@ class ExtractScalar(Extractor):
 
     expects = (NUMBER, STRING)
 
+    @override
     def extract(self, column: Column) -> Node:
         numbers, present = column.numbers(self.na_values)
         if (count := np.count_nonzero(present)) == len(present):

@@ -1,5 +1,7 @@
 """Prose, as a bag of words."""
 
+from typing import override
+
 import attrs
 
 from jsonmill.extractors.base import Extractor, checked
@@ -22,6 +24,7 @@ class ExtractSentence(Extractor):
 
     expects = (STRING,)
 
+    @override
     def extract(self, column: Column) -> Node:
         words, offsets = split_words(column.strings()[0])
         return BagNode.trusted(self.word.apply(column.derive(words, offsets)), offsets)

@@ -1,6 +1,6 @@
 """Strings, as hashed n-grams."""
 
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -34,9 +34,11 @@ class ExtractString(Extractor):
 
     expects = (STRING,)
 
+    @override
     def extract(self, column: Column) -> Node:
         strings, present = column.strings()
         return ArrayNode.trusted(NGrams(strings, self.n, self.base, self.modulo), present)
 
+    @override
     def summary(self) -> str:
         return "ExtractString" if self == ExtractString() else super().summary()

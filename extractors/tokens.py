@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from itertools import chain
+from typing import override
 
 import attrs
 import numpy as np
@@ -52,6 +53,7 @@ class ExtractTokens(Extractor):
         padded = f" {_DIGITS.sub('0', lowered)} " if self.trigrams else ""
         return [f'="{text}"'.ljust(4), *words, *[padded[i : i + 3] for i in range(len(padded) - 2)]]
 
+    @override
     def extract(self, column: Column) -> Node:
         if self.vocabulary is None:
             raise NotFittedError(
@@ -71,9 +73,11 @@ class ExtractTokens(Extractor):
             present[column.rows(STRING)] = True
         return ArrayNode.trusted(distinct.take(rows), present)
 
+    @override
     def learner(self) -> Learner | None:
         return _TokenCounter(self) if self.vocabulary is None else None
 
+    @override
     def summary(self) -> str:
         size = "unfitted" if self.vocabulary is None else f"{len(self.vocabulary):,} codes"
         return f"ExtractTokens({size})"
@@ -85,6 +89,7 @@ class _TokenCounter(Learner):
     texts: Counter[str] = attrs.Factory(Counter)
     tokens: Counter[str] = attrs.Factory(Counter)
 
+    @override
     def extract(self, column: Column) -> Node:
         column.expect((STRING,), "a string")
         if STRING in column.kinds():
@@ -105,6 +110,7 @@ class _TokenCounter(Learner):
         if len(self.tokens) > 20 * self.target.max_size:
             self.tokens = Counter(dict(self.tokens.most_common(10 * self.target.max_size)))
 
+    @override
     def fitted(self) -> Extractor:
         self._split_texts()
         target = self.target

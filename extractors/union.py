@@ -1,7 +1,7 @@
 """Values of several kinds."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, override
 
 import attrs
 
@@ -33,9 +33,11 @@ class ExtractUnion(Container):
     kinds: dict[str, Extractor] = attrs.field(converter=_by_kind)
 
     @property
+    @override
     def expects(self) -> Collection[str]:  # type: ignore[override]
         return tuple(self.kinds)
 
+    @override
     def extract(self, column: Column) -> Node:
         column.expect(self.kinds, " or ".join(self.kinds))
         children = {}
@@ -43,11 +45,14 @@ class ExtractUnion(Container):
             children[kind] = child.apply(column.only(kind))
         return ProductNode.trusted(children, len(column))
 
+    @override
     def branches(self) -> Mapping[str, Extractor]:
         return self.kinds
 
-    def with_children(self, children: Mapping[str, Extractor]) -> "ExtractUnion":
+    @override
+    def with_children(self, children: Mapping[str, Extractor]) -> ExtractUnion:
         return self.evolve(kinds=children)
 
+    @override
     def summary(self) -> str:
         return "ExtractUnion"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 nested_mismatches: ContextVar[list[str] | None] = ContextVar("nested_mismatches", default=None)
 
 
-def extract_each(extractor: "Extractor", column: Column) -> Node:
+def extract_each(extractor: Extractor, column: Column) -> Node:
     """Call `extract_one` on every row of a column, and join the results."""
     if not len(column):
         return _empty(extractor, column)
@@ -42,7 +42,7 @@ def extract_each(extractor: "Extractor", column: Column) -> Node:
     return map_tree(node, _expand)
 
 
-def _empty(extractor: "Extractor", column: Column) -> Node:
+def _empty(extractor: Extractor, column: Column) -> Node:
     return _checked(extractor, column, extractempty, extractor.extract_one(extractempty))
 
 
@@ -54,7 +54,7 @@ def _expand(node: Any) -> Node:
     return node
 
 
-def _checked(extractor: "Extractor", column: Column, value: Any, node: Any) -> Node:
+def _checked(extractor: Extractor, column: Column, value: Any, node: Any) -> Node:
     count = 0 if value is extractempty else 1
     if not isinstance(node, Node) or len(node) != count:
         raise StructureError(

@@ -1,7 +1,7 @@
 """Arrays of numbers whose position matters."""
 
 import operator
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -44,6 +44,7 @@ class ExtractVector(Extractor):
             if isinstance(setting, tuple) and len(setting) != self.length:
                 raise ValueError(f"center and scale are one number or {self.length} numbers")
 
+    @override
     def extract(self, column: Column) -> Node:
         expected = f"an array of {self.length} numbers"
         column.expect((ARRAY,), expected)
@@ -70,8 +71,10 @@ class ExtractVector(Extractor):
         fits[fits] = known.any(axis=1)
         return ArrayNode.trusted(Dense(values), fits)
 
+    @override
     def hides_keys(self) -> bool:
         return False
 
+    @override
     def summary(self) -> str:
         return f"ExtractVector({self.length})"

@@ -1,5 +1,7 @@
 """Text, as the ids of its word pieces."""
 
+from typing import override
+
 import attrs
 import numpy as np
 
@@ -27,6 +29,7 @@ class ExtractWordPiece(Extractor):
 
     expects = (STRING,)
 
+    @override
     def extract(self, column: Column) -> Node:
         strings, present = column.strings()
         if present.any():

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -90,6 +90,7 @@ class ExtractWords(Extractor):
         object.__setattr__(self, "vocabulary", vocabulary)
         object.__setattr__(self, "vectors", vectors)
 
+    @override
     def extract(self, column: Column) -> Node:
         vocabulary = self.vocabulary
         if vocabulary is None:
@@ -114,9 +115,11 @@ class ExtractWords(Extractor):
         codes = Codes(ids, len(vocabulary), vocabulary.PADDING, self.vectors, self.freeze)
         return bag_of_codes(codes, offsets)
 
+    @override
     def learner(self) -> Learner | None:
         return _WordCounter(self) if self.vocabulary is None else None
 
+    @override
     def summary(self) -> str:
         size = "unfitted" if self.vocabulary is None else f"{len(self.vocabulary):,} ids"
         vectors = "" if self.vectors is None else f", vectors of {self.vectors.shape[1]}"
@@ -128,6 +131,7 @@ class _WordCounter(Learner):
     target: ExtractWords
     counts: Counter[str] = attrs.Factory(Counter)
 
+    @override
     def extract(self, column: Column) -> Node:
         column.expect((STRING,), "a string")
         tokenize = self.target.tokenize
@@ -135,6 +139,7 @@ class _WordCounter(Learner):
             self.counts.update(text.split() if tokenize is None else as_tokens(tokenize(text)))
         return bag_of_codes(Codes(np.empty(0, np.int32), 2), np.zeros(len(column) + 1, np.int64))
 
+    @override
     def fitted(self) -> Extractor:
         vocabulary = Vocabulary.from_counts(self.counts).at_least(self.target.min_count)
         if self.target.max_size is not None:

@@ -1,7 +1,7 @@
 """The leaf node."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class ArrayNode(Node):
         super().__init__(metadata, shared)
 
     @classmethod
-    def trusted(cls, buffer: Buffer, present: np.ndarray) -> "ArrayNode":
+    def trusted(cls, buffer: Buffer, present: np.ndarray) -> ArrayNode:
         """A node from parts that are known to be right, with no checks."""
         node = cls.__new__(cls)
         node.buffer, node.present = buffer, present
@@ -78,27 +78,33 @@ class ArrayNode(Node):
     def __len__(self) -> int:
         return len(self.present)
 
+    @override
     def form(self) -> str:
         return self.buffer.form()
 
+    @override
     def caption(self) -> str:
         absent = len(self) - int(self.present.sum())
         return super().caption() + (f", {absent:,} missing" if absent else "")
 
-    def _take(self, rows: Rows) -> "ArrayNode":
+    @override
+    def _take(self, rows: Rows) -> ArrayNode:
         return ArrayNode.trusted(self.buffer.take(rows), pick(self.present, rows))
 
-    def _join(self, parts: Sequence["ArrayNode"], path: Path) -> "ArrayNode":
+    @override
+    def _join(self, parts: Sequence[ArrayNode], path: Path) -> ArrayNode:
         buffer = self.buffer.join([part.buffer for part in parts])
         return ArrayNode.trusted(buffer, np.concatenate([part.present for part in parts]))
 
-    def _equals(self, other: "ArrayNode") -> bool:
+    @override
+    def _equals(self, other: ArrayNode) -> bool:
         if not np.array_equal(self.present, other.present):
             return False
         rows = self.present.nonzero()[0]
         return self.buffer.take(rows).equals(other.buffer.take(rows))
 
-    def _map_arrays(self, change: Callable[[Any], Any]) -> "ArrayNode":
+    @override
+    def _map_arrays(self, change: Callable[[Any], Any]) -> ArrayNode:
         return ArrayNode.trusted(self.buffer.map_arrays(change), change(self.present))
 
 

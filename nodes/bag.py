@@ -1,7 +1,7 @@
 """The node for arrays: any number of instances in each observation."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class BagNode(Node):
         super().__init__(metadata, shared)
 
     @classmethod
-    def trusted(cls, instances: Node | None, offsets: Any) -> "BagNode":
+    def trusted(cls, instances: Node | None, offsets: Any) -> BagNode:
         """A node from parts that are known to be right, with no checks."""
         node = cls.__new__(cls)
         node.instances, node.offsets = instances, offsets
@@ -79,7 +79,7 @@ class BagNode(Node):
         """The number of instances in each bag."""
         return segments.lengths_of(self.offsets)
 
-    def collapse(self) -> "BagNode":
+    def collapse(self) -> BagNode:
         """This node with ``data is missing``, if it has observations but no instances."""
         if self.instances or not self:
             return self
@@ -102,38 +102,46 @@ class BagNode(Node):
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    @override
     def form(self) -> str:
         return "bag"
 
+    @override
     def branches(self) -> Mapping[str, Node]:
         return {} if self.instances is None else {"data": self.instances}
 
+    @override
     def step(self, name: str) -> Step:
         return ITEMS
 
-    def with_children(self, children: Mapping[str, Node]) -> "BagNode":
+    @override
+    def with_children(self, children: Mapping[str, Node]) -> BagNode:
         return self._pass_on(self._like(children.get("data"), self.offsets, self.weights))
 
+    @override
     def caption(self) -> str:
         return super().caption() + (", data missing" if self.data is missing else "")
 
-    def _like(self, instances: Node | None, offsets: Any, weights: Any) -> "BagNode":
+    def _like(self, instances: Node | None, offsets: Any, weights: Any) -> BagNode:
         node = BagNode.trusted(instances, offsets)
         node.weights, node.collapsed = weights, self.collapsed
         return node
 
+    @override
     def _child(self, key: str) -> Node:
         if self.instances is None:
             return super()._child(key)
         return self.with_children({"data": self.instances[key]})
 
-    def _take(self, rows: segments.Rows) -> "BagNode":
+    @override
+    def _take(self, rows: segments.Rows) -> BagNode:
         offsets, items = segments.take(self.offsets, rows)
         instances = None if self.instances is None else self.instances.take(items)
         weights = None if self.weights is None else segments.pick(self.weights, items)
         return self._like(instances, offsets, weights)
 
-    def _join(self, parts: Sequence["BagNode"], path: Path) -> "BagNode":
+    @override
+    def _join(self, parts: Sequence[BagNode], path: Path) -> BagNode:
         known = [part.instances for part in parts if part.instances is not None]
         instances = join(known, path, ITEMS) if known else None
         node = BagNode.trusted(instances, segments.join([part.offsets for part in parts]))
@@ -145,7 +153,8 @@ class BagNode(Node):
     def _all_weights(self) -> np.ndarray:
         return np.ones(self.offsets[-1], np.float32) if self.weights is None else self.weights
 
-    def _equals(self, other: "BagNode") -> bool:
+    @override
+    def _equals(self, other: BagNode) -> bool:
         unknown = self.instances is None or other.instances is None
         return (
             np.array_equal(self.offsets, other.offsets)
@@ -153,6 +162,7 @@ class BagNode(Node):
             and (unknown or self.instances == other.instances)
         )
 
-    def _map_arrays(self, change: Callable[[Any], Any]) -> "BagNode":
+    @override
+    def _map_arrays(self, change: Callable[[Any], Any]) -> BagNode:
         weights = None if self.weights is None else change(self.weights)
         return self._like(self.instances, change(self.offsets), weights)

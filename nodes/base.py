@@ -3,7 +3,7 @@
 import abc
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, override
 
 from jsonmill.nodes import tensors
 from jsonmill.nodes.offsets import Rows
@@ -51,10 +51,10 @@ class Node(Tree, abc.ABC):
     @abc.abstractmethod
     def _map_arrays(self, change: Callable[[Any], Any]) -> Self: ...
 
-    def _child(self, key: str) -> "Node":
+    def _child(self, key: str) -> Node:
         raise PathError(f"a node of {self.form()} has no key {key!r}")
 
-    def _joins(self, other: "Node") -> bool:
+    def _joins(self, other: Node) -> bool:
         return type(other) is type(self) and other.form() == self.form()
 
     # Observations, and what travels with them.
@@ -65,7 +65,7 @@ class Node(Tree, abc.ABC):
         return len(self)
 
     @property
-    def children(self) -> Mapping[str, "Node"]:
+    def children(self) -> Mapping[str, Node]:
         """The nodes one level down, by name."""
         return self.branches()
 
@@ -108,7 +108,7 @@ class Node(Tree, abc.ABC):
         node.shared = self._shared
         return node
 
-    def __getitem__(self, index: Any) -> "Node":
+    def __getitem__(self, index: Any) -> Node:
         if isinstance(index, str):
             return self._child(index)
         rows = as_rows(index, len(self))
@@ -116,11 +116,11 @@ class Node(Tree, abc.ABC):
             return self.take(rows)
         return self.map_arrays(tensors.to_numpy, None).take(rows).to(self.device)
 
-    def __getitems__(self, positions: Sequence[int]) -> "Observations":
+    def __getitems__(self, positions: Sequence[int]) -> Observations:
         # A torch DataLoader calls this, if it exists, to fetch a whole batch at once.
         return Observations(self[positions])
 
-    def __iter__(self) -> Iterator["Node"]:
+    def __iter__(self) -> Iterator[Node]:
         return (self[row] for row in range(len(self)))
 
     def take(self, rows: Rows) -> Self:
@@ -177,6 +177,7 @@ class Node(Tree, abc.ABC):
 
         return to_tensordict(self)
 
+    @override
     def caption(self) -> str:
         place = "" if self.device is None else f", on {self.device}"
         return f"{type(self).__name__}({len(self):,} × {self.form()}{place})"

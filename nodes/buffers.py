@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, override
 
 import attrs
 import numpy as np
@@ -25,15 +25,15 @@ class Buffer(abc.ABC):
         """A description without the data. Buffers of one form can be joined."""
 
     @abc.abstractmethod
-    def take(self, rows: segments.Rows) -> "Buffer":
+    def take(self, rows: segments.Rows) -> Buffer:
         """The rows at these positions."""
 
     @abc.abstractmethod
-    def join(self, parts: Sequence[Any]) -> "Buffer":
+    def join(self, parts: Sequence[Any]) -> Buffer:
         """The rows of several buffers of this form."""
 
     @abc.abstractmethod
-    def map_arrays(self, change: Callable[[Any], Any]) -> "Buffer":
+    def map_arrays(self, change: Callable[[Any], Any]) -> Buffer:
         """The same buffer, with each array that a model reads passed through `change`."""
 
     @abc.abstractmethod
@@ -47,7 +47,7 @@ class Buffer(abc.ABC):
     def check(self) -> None:  # noqa: B027
         """Raise a `StructureError` if the buffer breaks an invariant."""
 
-    def equals(self, other: "Buffer") -> bool:
+    def equals(self, other: Buffer) -> bool:
         """Whether a buffer of the same form holds the same rows."""
         pairs = zip(self.arrays(), other.arrays())
         return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs)
@@ -64,30 +64,38 @@ class Dense(Buffer):
     values: Any
 
     @property
+    @override
     def width(self) -> int:  # type: ignore[override]
         return self.values.shape[1]
 
     def __len__(self) -> int:
         return len(self.values)
 
+    @override
     def form(self) -> str:
         return "1 number" if self.width == 1 else f"{self.width} numbers"
 
-    def take(self, rows: segments.Rows) -> "Dense":
+    @override
+    def take(self, rows: segments.Rows) -> Dense:
         return Dense(segments.pick(self.values, rows))
 
-    def join(self, parts: Sequence[Self]) -> "Dense":
+    @override
+    def join(self, parts: Sequence[Self]) -> Dense:
         return Dense(np.concatenate([part.values for part in parts]))
 
-    def map_arrays(self, change: Callable[[Any], Any]) -> "Dense":
+    @override
+    def map_arrays(self, change: Callable[[Any], Any]) -> Dense:
         return Dense(change(self.values))
 
+    @override
     def arrays(self) -> tuple[Any, ...]:
         return (self.values,)
 
+    @override
     def to_dense(self) -> np.ndarray:
         return self.values.copy()
 
+    @override
     def check(self) -> None:
         if self.values.ndim != 2:
             raise StructureError(f"dense data has shape (rows, width), not {self.values.shape}")
@@ -129,29 +137,36 @@ class Codes(Buffer):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.values, dtype, copy=copy)
 
+    @override
     def form(self) -> str:
         return f"one of {self.width} codes"
 
-    def _holding(self, values: Any) -> "Codes":
+    def _holding(self, values: Any) -> Codes:
         return Codes(values, self.width, self.pad, self.vectors, self.frozen)
 
-    def take(self, rows: segments.Rows) -> "Codes":
+    @override
+    def take(self, rows: segments.Rows) -> Codes:
         return self._holding(segments.pick(self.values, rows))
 
-    def join(self, parts: Sequence[Self]) -> "Codes":
+    @override
+    def join(self, parts: Sequence[Self]) -> Codes:
         return self._holding(np.concatenate([part.values for part in parts]))
 
-    def map_arrays(self, change: Callable[[Any], Any]) -> "Codes":
+    @override
+    def map_arrays(self, change: Callable[[Any], Any]) -> Codes:
         return self._holding(change(self.values))
 
+    @override
     def arrays(self) -> tuple[Any, ...]:
         return (self.values,)
 
+    @override
     def to_dense(self) -> np.ndarray:
         dense = np.zeros((len(self), self.width), np.float32)
         dense[np.arange(len(self)), self.values] = 1
         return dense
 
+    @override
     def check(self) -> None:
         _check_codes(self.values, self.width)
 
@@ -172,34 +187,41 @@ class Tokens(Buffer):
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    @override
     def form(self) -> str:
         return f"{self.scheme} in {self.width} codes"
 
-    def tokens(self) -> "Tokens":
+    def tokens(self) -> Tokens:
         """This buffer; `NGrams` has the same method."""
         return self
 
-    def take(self, rows: segments.Rows) -> "Tokens":
+    @override
+    def take(self, rows: segments.Rows) -> Tokens:
         offsets, elements = segments.take(self.offsets, rows)
         return Tokens(segments.pick(self.codes, elements), offsets, self.width, self.scheme)
 
-    def join(self, parts: Sequence[Any]) -> "Tokens":
+    @override
+    def join(self, parts: Sequence[Any]) -> Tokens:
         parts = [part.tokens() for part in parts]
         codes = np.concatenate([part.codes for part in parts])
         offsets = segments.join([part.offsets for part in parts])
         return Tokens(codes, offsets, self.width, self.scheme)
 
-    def map_arrays(self, change: Callable[[Any], Any]) -> "Tokens":
+    @override
+    def map_arrays(self, change: Callable[[Any], Any]) -> Tokens:
         return Tokens(change(self.codes), change(self.offsets), self.width, self.scheme)
 
+    @override
     def arrays(self) -> tuple[Any, ...]:
         return self.codes, self.offsets
 
+    @override
     def to_dense(self) -> np.ndarray:
         dense = np.zeros((len(self), self.width), np.float32)
         np.add.at(dense, (segments.owners(self.offsets), self.codes), np.float32(1))
         return dense
 
+    @override
     def check(self) -> None:
         _check_codes(self.codes, self.width)
         segments.checked(self.offsets, len(self.codes))

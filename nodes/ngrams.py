@@ -1,7 +1,7 @@
 """Strings that stand for their hashed byte n-grams."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -37,6 +37,7 @@ class NGrams(Buffer):
     def _scheme(self) -> str:
         return f"{self.n}-grams" + ("" if self.base == 256 else f" of base {self.base}")
 
+    @override
     def form(self) -> str:
         return f"{self._scheme()} in {self.width} codes"
 
@@ -49,23 +50,29 @@ class NGrams(Buffer):
             self._tokens = Tokens(codes, offsets, self.width, self._scheme())
         return self._tokens
 
-    def take(self, rows: segments.Rows) -> "NGrams":
+    @override
+    def take(self, rows: segments.Rows) -> NGrams:
         return NGrams(self.strings.take(rows), self.n, self.base, self.width)
 
+    @override
     def join(self, parts: Sequence[Any]) -> Buffer:
         if not all(isinstance(part, NGrams) for part in parts):
             return self.tokens().join(parts)
         return NGrams(Strings.join([part.strings for part in parts]), self.n, self.base, self.width)
 
+    @override
     def map_arrays(self, change: Callable[[Any], Any]) -> Tokens:
         return self.tokens().map_arrays(change)
 
+    @override
     def arrays(self) -> tuple[Any, ...]:
         return self.tokens().arrays()
 
+    @override
     def to_dense(self) -> np.ndarray:
         return self.tokens().to_dense()
 
+    @override
     def check(self) -> None:
         data, sizes = self.strings.data, (self.n, self.base, self.width)
         if data.dtype != np.uint8 or data.ndim != 1:
@@ -74,5 +81,6 @@ class NGrams(Buffer):
             raise StructureError(f"n, base and width are positive, and codes 32-bit, not {sizes}")
         segments.checked(self.strings.offsets, len(data))
 
+    @override
     def equals(self, other: Buffer) -> bool:
         return self.strings == other.strings if isinstance(other, NGrams) else super().equals(other)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from jsonmill.nodes.bag import BagNode
 
 
-def to_padded(bag: "BagNode", pad: float | None) -> tuple[Any, Any]:
+def to_padded(bag: BagNode, pad: float | None) -> tuple[Any, Any]:
     """See `BagNode.to_padded`."""
     lengths = bag.numpy().lengths
     values, pad = _values(bag, pad)
@@ -24,7 +24,7 @@ def to_padded(bag: "BagNode", pad: float | None) -> tuple[Any, Any]:
     return to_tensor(padded).to(bag.device), to_tensor(lengths)
 
 
-def to_nested(bag: "BagNode") -> Any:
+def to_nested(bag: BagNode) -> Any:
     """See `BagNode.to_nested`."""
     import torch
 
@@ -36,7 +36,7 @@ def to_nested(bag: "BagNode") -> Any:
     )
 
 
-def _values(bag: "BagNode", pad: float | None) -> tuple[np.ndarray, float]:
+def _values(bag: BagNode, pad: float | None) -> tuple[np.ndarray, float]:
     """A row for each instance, and the value to pad with."""
     if not isinstance(bag.instances, ArrayNode):
         raise StructureError(

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, override
 
 from jsonmill.nodes.base import Node, join
 from jsonmill.nodes.offsets import Rows
@@ -53,7 +53,7 @@ class ProductNode(Node):
         super().__init__(metadata, shared)
 
     @classmethod
-    def trusted(cls, children: dict[str, Node], nobs: int) -> "ProductNode":
+    def trusted(cls, children: dict[str, Node], nobs: int) -> ProductNode:
         """A node from parts that are known to be right, with no checks."""
         node = cls.__new__(cls)
         node._children, node._nobs = children, nobs
@@ -65,18 +65,23 @@ class ProductNode(Node):
     def __contains__(self, key: object) -> bool:
         return key in self._children
 
+    @override
     def form(self) -> str:
         return "product"
 
+    @override
     def branches(self) -> Mapping[str, Node]:
         return self._children
 
+    @override
     def step(self, name: str) -> Step:
         return name
 
-    def with_children(self, children: Mapping[str, Node]) -> "ProductNode":
+    @override
+    def with_children(self, children: Mapping[str, Node]) -> ProductNode:
         return self._pass_on(ProductNode.trusted(dict(children), self._nobs))
 
+    @override
     def _child(self, key: str) -> Node:
         if key not in self._children:
             nearest = difflib.get_close_matches(key, self._children, n=1, cutoff=0)
@@ -84,19 +89,24 @@ class ProductNode(Node):
             raise PathError(f"the node has no key {key!r}{hint}")
         return self._children[key]
 
+    @override
     def _joins(self, other: Node) -> bool:
         return isinstance(other, ProductNode) and other._children.keys() == self._children.keys()
 
-    def _take(self, rows: Rows) -> "ProductNode":
+    @override
+    def _take(self, rows: Rows) -> ProductNode:
         count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
         return ProductNode.trusted({k: c.take(rows) for k, c in self._children.items()}, count)
 
-    def _join(self, parts: Sequence["ProductNode"], path: Path) -> "ProductNode":
+    @override
+    def _join(self, parts: Sequence[ProductNode], path: Path) -> ProductNode:
         children = {k: join([p._children[k] for p in parts], path, k) for k in self._children}
         return ProductNode.trusted(children, sum(map(len, parts)))
 
-    def _equals(self, other: "ProductNode") -> bool:
+    @override
+    def _equals(self, other: ProductNode) -> bool:
         return self._children == other._children
 
-    def _map_arrays(self, change: Callable[[Any], Any]) -> "ProductNode":
+    @override
+    def _map_arrays(self, change: Callable[[Any], Any]) -> ProductNode:
         return ProductNode.trusted(self._children, self._nobs)

@@ -33,7 +33,7 @@ class Strings:
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Strings":
+    def of(cls, texts: Sequence[str]) -> Strings:
         """Encode strings. Anything else among them is a `TypeError`."""
         offsets = segments.from_sized(texts)
         if offsets[-1] > _SHORT * len(texts) and not all(map(str.isascii, texts)):
@@ -46,12 +46,12 @@ class Strings:
         return cls(data, offsets)
 
     @classmethod
-    def join(cls, parts: Sequence["Strings"]) -> "Strings":
+    def join(cls, parts: Sequence[Strings]) -> Strings:
         """Lay several runs of strings end to end."""
         data = np.concatenate([part.data for part in parts])
         return cls(data, segments.join([part.offsets for part in parts]))
 
-    def take(self, rows: segments.Rows) -> "Strings":
+    def take(self, rows: segments.Rows) -> Strings:
         """The strings at these positions."""
         if isinstance(rows, np.ndarray) and len(self.data) > _SHORT * len(self):
             # An index for each byte would take eight times the memory of the text.

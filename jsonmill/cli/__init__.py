@@ -5,7 +5,7 @@ import sys
 import warnings
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, override
 
 import click
 
@@ -19,14 +19,17 @@ _COMMANDS = ("demo", "schema", "train", "predict", "explain", "extract", "glove"
 class _Group(click.Group):
     """Loads a command when it is asked for, and turns its failures into one line."""
 
+    @override
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
+    @override
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
         return getattr(import_module(f"jsonmill.cli.{cmd_name}"), cmd_name)
 
+    @override
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():

@@ -20,7 +20,7 @@ from jsonmill.tree.errors import LabelError, StorageError
 from jsonmill.tree.paths import printable
 
 #: Gives the answer for each document of a chunk, from the estimator, the chunk and its node.
-Answer = Callable[[Any, Column, Node], Iterable[dict[str, Any]]]
+type Answer = Callable[[Any, Column, Node], Iterable[dict[str, Any]]]
 
 
 def answers_documents(command: Callable[..., Any]) -> Callable[..., Any]:

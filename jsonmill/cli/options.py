@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, override
 
 import click
 
@@ -49,6 +49,7 @@ seed = click.option(
 class Number(click.FloatRange):
     """A finite number in a range. Click's own range lets NaN through."""
 
+    @override
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a finite number", param, ctx)

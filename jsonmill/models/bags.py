@@ -1,6 +1,6 @@
 """Which instances each bag holds, and the reductions that poolings are made of."""
 
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import torch
@@ -46,7 +46,7 @@ class Bags:
             raise StructureError(f"weights must be {self.rows} finite numbers, none below zero")
 
     @classmethod
-    def trusted(cls, offsets: np.ndarray, members: np.ndarray, weights: Any, rows: int) -> "Bags":
+    def trusted(cls, offsets: np.ndarray, members: np.ndarray, weights: Any, rows: int) -> Bags:
         """Bags over an input of `rows` distinct instances, from parts that need no checks."""
         bags = cls.__new__(cls)
         bags.offsets, bags.members, bags.weights, bags.rows = offsets, members, weights, rows
@@ -55,7 +55,7 @@ class Bags:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def repeated(self, times: int) -> "Bags":
+    def repeated(self, times: int) -> Bags:
         """These bags once for each of `times` models, whose rows are interleaved in the input."""
         turns = np.arange(times)[:, None]
         offsets = np.append(
@@ -150,6 +150,7 @@ class _MeanMaxCount(torch.autograd.Function):
     """One pass over the instances in place of a dozen operations, which is most of a step."""
 
     @staticmethod
+    @override
     def forward(ctx: Any, x: Tensor, empty: Tensor, bags: Bags) -> Tensor:
         pooled = torch.from_numpy(_pooled(as_array(x), empty, bags))
         ctx.bags = bags
@@ -157,6 +158,7 @@ class _MeanMaxCount(torch.autograd.Function):
         return pooled
 
     @staticmethod
+    @override
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
         bags, (x, empty, pooled) = ctx.bags, ctx.saved_tensors
         if torch.is_grad_enabled():

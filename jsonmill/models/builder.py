@@ -20,7 +20,7 @@ from jsonmill.tree.registry import register
 from jsonmill.tree.walk import descend, locate, walk
 
 #: Makes a module from the model's width.
-Factory = Callable[[int], nn.Module]
+type Factory = Callable[[int], nn.Module]
 
 
 @register

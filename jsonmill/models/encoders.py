@@ -5,7 +5,7 @@ value is therefore part of its level's bias, and missing values cost no time.
 """
 
 import abc
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, override
 
 import numpy as np
 
@@ -45,6 +45,7 @@ class DenseEncoder(Encoder):
     def __init__(self, buffer: Dense) -> None:
         super().__init__(buffer, buffer.width + 1)
 
+    @override
     def encode(self, buffer: Dense) -> Entries:
         values = np.ones((len(buffer), self.size), np.float32)
         values[:, :-1] = tame(buffer.values, np)
@@ -60,6 +61,7 @@ class CodeEncoder(Encoder):
     def __init__(self, buffer: Codes) -> None:
         super().__init__(buffer, buffer.width)
 
+    @override
     def encode(self, buffer: Codes) -> Entries:
         count = len(buffer)
         codes = buffer.values.astype(np.int32, copy=False)
@@ -72,6 +74,7 @@ class TokenEncoder(Encoder):
     def __init__(self, buffer: Tokens | NGrams) -> None:
         super().__init__(buffer, buffer.width + 1)
 
+    @override
     def encode(self, buffer: Tokens | NGrams) -> Entries:
         tokens = buffer.tokens()
         counts, codes = lengths_of(tokens.offsets), tokens.codes.astype(np.int32, copy=False)

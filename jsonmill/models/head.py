@@ -1,5 +1,7 @@
 """From a document's vector to the outputs."""
 
+from typing import override
+
 import torch
 from torch import Tensor, nn
 
@@ -28,6 +30,7 @@ class Head(nn.Module):
         self.register_buffer("blend", torch.full((paths,), 1 / paths))
         self.register_buffer("prior", torch.zeros(outputs))
 
+    @override
     def forward(self, vectors: Tensor, linear: Tensor | None, separate: bool) -> Tensor:
         """The outputs, from (rows, dim) and from the linear path's (rows, members × outputs)."""
         if self.members == 1:

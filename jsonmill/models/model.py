@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import Any
+from typing import Any, override
 
 import torch
 from torch import Tensor, nn
@@ -78,6 +78,7 @@ class Model(nn.Module, Tree):
             raise StructureError("these observations were packed for a different model")
         return x
 
+    @override
     def forward(self, x: Node | Packed, separate: bool = False) -> Tensor:
         """A vector for each observation: (len(x), dim), or (len(x), outputs) if it has outputs.
 
@@ -168,12 +169,15 @@ class Model(nn.Module, Tree):
 
     # The tree.
 
+    @override
     def branches(self) -> Mapping[str, Part]:
         return self.root.branches()
 
+    @override
     def step(self, name: str) -> Step | None:
         return self.root.step(name)
 
+    @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         return self.root.follow(step)
 
@@ -183,6 +187,7 @@ class Model(nn.Module, Tree):
 
     __iter__ = None
 
+    @override
     def caption(self) -> str:
         width = self.dim if self.head is None else self.recipe["outputs"]
         count = sum(parameter.numel() for parameter in self.parameters())
@@ -204,7 +209,7 @@ class Model(nn.Module, Tree):
         }
 
     @classmethod
-    def from_saved_state(cls, state: Mapping[str, Any]) -> "Model":
+    def from_saved_state(cls, state: Mapping[str, Any]) -> Model:
         """The model that `saved_state` describes."""
         from jsonmill.models.builder import build_model
 
@@ -241,10 +246,12 @@ class _Touch(torch.autograd.Function):
     """Gives zero gradients to the parameters that a batch did not reach, which DDP waits for."""
 
     @staticmethod
+    @override
     def forward(ctx: Any, result: Tensor, *unused: Tensor) -> Tensor:
         ctx.unused = unused
         return result.clone()
 
     @staticmethod
+    @override
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, ...]:
         return upstream, *map(torch.zeros_like, ctx.unused)

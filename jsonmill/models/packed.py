@@ -47,7 +47,7 @@ class Packed:
     def __len__(self) -> int:
         return int(self.bounds[0, 1])
 
-    def __getitem__(self, index: Any) -> "Packed":
+    def __getitem__(self, index: Any) -> Packed:
         if self.live_weights or self.live_leaves:
             raise TypeError("a pack whose inputs need gradients cannot be indexed")
         documents = as_rows(index, len(self))
@@ -89,7 +89,7 @@ class Packed:
         bags, instances = (slice(*self.bounds[kind, level : level + 2]) for kind in (1, 2))
         return self.offsets[bags], self.members[instances], self.weights[instances]
 
-    def _unshared(self, documents: np.ndarray) -> "Packed":
+    def _unshared(self, documents: np.ndarray) -> Packed:
         """Some documents with a row for every instance, as dropout and batch statistics need."""
         chosen, links = [documents], [(documents[:0], documents[:0], self.weights[:0])]
         for level, parent in enumerate(self.parents[1:].tolist(), 1):

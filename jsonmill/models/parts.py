@@ -1,7 +1,7 @@
 """The model tree, which has the shape of the nodes that it reads."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, override
 
 import torch
 from torch import nn
@@ -31,7 +31,7 @@ class Part(nn.Module, Tree):
 
     layer: nn.Module | None
 
-    def __init__(self, parts: Mapping[str, tuple[Step | None, "Part"]]) -> None:
+    def __init__(self, parts: Mapping[str, tuple[Step | None, Part]]) -> None:
         super().__init__()
         self.register_module("layer", None)
         # Modules are numbered, since a key such as "a.b" or "training" cannot name one.
@@ -49,9 +49,11 @@ class Part(nn.Module, Tree):
             )
         super().__setattr__(name, value)
 
-    def branches(self) -> Mapping[str, "Part"]:
+    @override
+    def branches(self) -> Mapping[str, Part]:
         return self._parts
 
+    @override
     def step(self, name: str) -> Step | None:
         return self._steps[name]
 
@@ -59,6 +61,7 @@ class Part(nn.Module, Tree):
         """What this part does before its layer."""
         return ""
 
+    @override
     def caption(self) -> str:
         steps = list(self.layer) if isinstance(self.layer, nn.Sequential) else [self.layer]
         names = (type(step).__name__ for step in steps if step is not None)
@@ -95,6 +98,7 @@ class ArrayModel(Part):
                 self.vectors = nn.Parameter(table)
             self.projection = projection(table.shape[1], dim)
 
+    @override
     def describe(self) -> str:
         return f"({self.encoder.form})"
 
@@ -155,9 +159,11 @@ class BagModel(Part):
         """The model of the items."""
         return self._parts["item"]
 
+    @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         yield "item", step is ITEMS and self._steps["item"] is ITEMS
 
+    @override
     def describe(self) -> str:
         return f"({type(self.pooling).__name__})" if hasattr(self, "pooling") else ""
 

@@ -4,7 +4,7 @@ A pooling is made as ``Pooling(dim)`` and called as ``pooling(x, bags)``. Below,
 instance's weight, and an empty bag gives the learned vector ``empty``.
 """
 
-from typing import Any
+from typing import Any, override
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +25,7 @@ class Pooling(nn.Module):
         super().__init_subclass__(**options)
         register(cls)
 
+    @override
     def forward(self, x: Tensor, bags: Bags) -> Tensor:
         """From (instances, dim) to (bags, width)."""
         return bags.or_empty(self.pool(bags.instances(x), bags), self.empty)
@@ -41,6 +42,7 @@ class MeanPooling(Pooling):
     [[2.0], [0.0]]
     """
 
+    @override
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
         return bags.mean(x)
 
@@ -48,6 +50,7 @@ class MeanPooling(Pooling):
 class SumPooling(Pooling):
     """``Σ w x``."""
 
+    @override
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
         return bags.sum(x)
 
@@ -55,6 +58,7 @@ class SumPooling(Pooling):
 class MaxPooling(Pooling):
     """``max x``, over the instances with ``w > 0``."""
 
+    @override
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
         return bags.max(x)
 
@@ -66,6 +70,7 @@ class LogSumExpPooling(Pooling):
         super().__init__(dim)
         self.rho = nn.Parameter(torch.zeros(dim))
 
+    @override
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
         r = softplus(self.rho).clamp(min=1e-4)
         powers, peak = _exp_below_peak(r * x, bags)
@@ -80,6 +85,7 @@ class PNormPooling(Pooling):
         self.rho = nn.Parameter(torch.zeros(dim))
         self.center = nn.Parameter(torch.zeros(dim))
 
+    @override
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
         p = 1 + softplus(self.rho)
         # In logarithms, so that no power overflows; the floor keeps gradients finite at the center.
@@ -94,6 +100,7 @@ class AttentionPooling(Pooling):
         super().__init__(dim)
         self.score = nn.Sequential(nn.Linear(dim, dim), nn.Tanh(), nn.Linear(dim, 1, bias=False))
 
+    @override
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
         powers, _ = _exp_below_peak(self.score(x), bags)
         mean = bags.mean(powers)
@@ -106,6 +113,7 @@ class MeanMaxCountPooling(Pooling):
     def __init__(self, dim: int) -> None:
         super().__init__(2 * dim)
 
+    @override
     def forward(self, x: Tensor, bags: Bags) -> Tensor:
         return bags.mean_max_count(x, self.empty)
 
@@ -117,6 +125,7 @@ class CountPooling(nn.Module):
     def __init__(self, dim: int) -> None:
         super().__init__()
 
+    @override
     def forward(self, x: Tensor, bags: Bags) -> Tensor:
         """From (instances, dim) to (bags, 1)."""
         # The sum of nothing gives the items' parameters a gradient of zero, rather than none.
@@ -126,6 +135,7 @@ class CountPooling(nn.Module):
 class JoinedPooling(nn.ModuleList):
     """Several poolings side by side. `build_model` makes one from a list."""
 
+    @override
     def forward(self, x: Tensor, bags: Bags) -> Tensor:
         """From (instances, dim) to (bags, the sum of their widths)."""
         return torch.cat([pooling(x, bags) for pooling in self], 1)

@@ -17,14 +17,14 @@ class Recipe(dict[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Recipe, ({**self, **{name: _picklable(self[name]) for name in _FACTORIES}},)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Recipe":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Recipe:
         return Recipe(copy.deepcopy(dict(self), memo))
 
 
 def _picklable(factory: Any) -> Any:
     try:
         pickle.dumps(factory)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         return unnamed_factory
     return factory
 

@@ -9,7 +9,7 @@ from jsonmill.nodes.offsets import checked
 from jsonmill.tree.jit import kernel
 
 #: Values, and each row's offsets into them; without offsets, every row has equally many.
-Trait = tuple[np.ndarray, np.ndarray | None]
+type Trait = tuple[np.ndarray, np.ndarray | None]
 
 #: Fewer rows than this are quicker to compute than to compare.
 MIN_ROWS = 512

@@ -1,6 +1,6 @@
 """The one operation that embeds all leaves: a sparse matrix times a table."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, override
 
 import numpy as np
 import torch
@@ -57,11 +57,13 @@ class _Embed(torch.autograd.Function):
     """`embedding_bag` does this too, but its backward pass takes twenty times as long."""
 
     @staticmethod
+    @override
     def forward(ctx: Any, table: torch.Tensor, rows: SparseRows, first: int) -> torch.Tensor:
         ctx.inputs = rows, first, table.shape
         return _product(rows, table, first)
 
     @staticmethod
+    @override
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor, None, None]:
         rows, first, shape = ctx.inputs
         gradient = _Gather.apply if torch.is_grad_enabled() else _transposed_product
@@ -72,11 +74,13 @@ class _Gather(torch.autograd.Function):
     """The backward pass of `_Embed`, for when that is differentiated in turn."""
 
     @staticmethod
+    @override
     def forward(ctx: Any, dense: torch.Tensor, rows: SparseRows, first: int, shape: Any) -> Any:
         ctx.inputs = rows, first
         return _transposed_product(dense, rows, first, shape)
 
     @staticmethod
+    @override
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
         rows, first = ctx.inputs
         return embed(rows, upstream, first), None, None, None

@@ -36,7 +36,7 @@ class _Rate:
     def share(self) -> float:
         return self.hits / max(1, self.total)
 
-    def chance_of(self, other: "_Rate") -> float:
+    def chance_of(self, other: _Rate) -> float:
         """How likely noise is to set two rates this far apart: their likelihood ratio."""
         sizes = [min(rate.total, rate.documents) for rate in (self, other)]
         if not all(sizes):

@@ -22,7 +22,7 @@ class Histogram(NamedTuple):
     quartiles: list[str]
 
     @classmethod
-    def of(cls, title: str, values: Quantiles, label: Callable[[float], str]) -> "Histogram":
+    def of(cls, title: str, values: Quantiles, label: Callable[[float], str]) -> Histogram:
         """Far outliers join the first or the last bar, so that the other values stay apart."""
         least, low, *middle, high, most = values.at([0, 0.02, 0.25, 0.5, 0.75, 0.98, 1]).tolist()
         # Halves, so that no difference overflows.

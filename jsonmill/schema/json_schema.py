@@ -7,7 +7,7 @@ from jsonmill.schema.schema import Schema
 from jsonmill.sources.values import ARRAY, NULL, NUMBER, OBJECT
 from jsonmill.tree.errors import SchemaError
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def to_json_schema(schema: Schema) -> Json:

@@ -27,7 +27,7 @@ class Pool:
             self.kinds.update(member.kinds)
         self.filled = self.kinds.total()
 
-    def below(self, members: Iterable[Stats | None]) -> "Pool":
+    def below(self, members: Iterable[Stats | None]) -> Pool:
         """A pool of values that lie inside these."""
         return Pool(members, min(self.documents, self.filled))
 
@@ -42,11 +42,11 @@ class Pool:
         return merged
 
     @functools.cached_property
-    def items(self) -> "Pool":
+    def items(self) -> Pool:
         """The items of the arrays."""
         return self.below(member.items for member in self.members)
 
-    def as_bag(self) -> "Pool":
+    def as_bag(self) -> Pool:
         """The items, with the lone values among them."""
         lone = (
             restricted(member, member.kinds.keys() - {ARRAY})
@@ -56,7 +56,7 @@ class Pool:
         return self.below([*self.items.members, *lone])
 
     @functools.cached_property
-    def fields(self) -> dict[str, "Pool"]:
+    def fields(self) -> dict[str, Pool]:
         """The values of each key that some member holds as a field."""
         found = defaultdict(list)
         for member in self.members:
@@ -64,11 +64,11 @@ class Pool:
                 found[key].append(field)
         return {key: self.below(members) for key, members in found.items()}
 
-    def field(self, key: str) -> "Pool":
+    def field(self, key: str) -> Pool:
         """The values of one key, if there are any."""
         return self.fields.get(key) or self.below(())
 
-    def entries(self, keys: Collection[str]) -> tuple["Pool", "Pool"]:
+    def entries(self, keys: Collection[str]) -> tuple[Pool, Pool]:
         """The keys and the values of the maps, with these fields among them."""
         moved = Stats()
         for key in self.fields:

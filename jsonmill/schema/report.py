@@ -42,7 +42,7 @@ class _Row:
     steps: Path
     choices: list[_Choice]
     is_open: bool = False
-    below: list["_Row"] = attrs.Factory(list)
+    below: list[_Row] = attrs.Factory(list)
 
     def histograms(self) -> list[Histogram]:
         schema, found = self.schema, []

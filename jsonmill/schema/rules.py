@@ -39,10 +39,10 @@ from jsonmill.tree.errors import brief
 if TYPE_CHECKING:
     from jsonmill.schema.suggest import Suggester
 
-Rule = Callable[[Schema, "Suggester"], Extractor | None]
+type Rule = Callable[[Schema, Suggester], Extractor | None]
 
 
-def empty(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def empty(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Nothing but null, ``[]`` and ``{}``."""
     if schema.children or schema.distinct:
         return None
@@ -50,7 +50,7 @@ def empty(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractNothing().because(f"always {' or '.join(seen)}")
 
 
-def vector(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def vector(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Arrays that all hold the same number of numbers, or are empty."""
     sample = schema.stats.vectors
     if schema.types.keys() != {ARRAY} or sample is None or sample.seen < 2:
@@ -66,7 +66,7 @@ def vector(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractVector(length, *sample.standardisation(), some_empty).because(reason)
 
 
-def bag(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def bag(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Other arrays, and lone values among arrays."""
     if schema.items is None or not (schema.stats.has_lone or schema.types.keys() == {ARRAY}):
         return None
@@ -74,7 +74,7 @@ def bag(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractArray(suggest(schema.items)).because(f"arrays, pooled in any order{lone}")
 
 
-def record(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def record(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Objects: their fixed keys as fields, and the keys that are data as a map."""
     if schema.types.keys() != {OBJECT}:
         return None
@@ -91,7 +91,7 @@ def record(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractDict(fields, rest, omitted=omitted).because("fixed keys beside a map")
 
 
-def small_integer(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def small_integer(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Few distinct integers, such as ports, which may be names or amounts."""
     numbers = spelled_numbers(schema)
     if numbers is None:
@@ -112,7 +112,7 @@ def small_integer(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractMultiple(views).because(reason)
 
 
-def coded_number(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def coded_number(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Numbers of which some may be names: frequent integers, a sentinel, or a few words."""
     if (numbers := spelled_numbers(schema)) is None:
         return None
@@ -128,7 +128,7 @@ def coded_number(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractMultiple(views).because(f"numbers, with a category for {which}")
 
 
-def number(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def number(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Numbers, and strings that spell them."""
     if (numbers := spelled_numbers(schema)) is None:
         return None
@@ -138,7 +138,7 @@ def number(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return _scalar(numbers).because(f"{reason}, scaled by their median and quartiles")
 
 
-def union(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def union(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Values of several kinds."""
     if len(schema.types) < 2:
         return None
@@ -146,14 +146,14 @@ def union(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractUnion(kinds).because(f"mixed kinds: {', '.join(kinds)}")
 
 
-def boolean(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def boolean(schema: Schema, suggest: Suggester) -> Extractor | None:
     """True and false."""
     return (
         ExtractCategorical([False, True]).because("booleans") if BOOLEAN in schema.types else None
     )
 
 
-def date(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def date(schema: Schema, suggest: Suggester) -> Extractor | None:
     """ISO 8601 dates."""
     dates = schema.stats.tallies[STRING].as_dates()
     if dates is None or not dates.is_credible():
@@ -166,7 +166,7 @@ def date(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return extractor.because("ISO 8601 dates, read as a trend and calendar cycles")
 
 
-def identifier(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def identifier(schema: Schema, suggest: Suggester) -> Extractor | None:
     """UUIDs and hashes that seldom repeat. A model could only memorise them."""
     if schema.distinct <= schema.filled / 2:
         return None
@@ -184,7 +184,7 @@ def identifier(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractCategorical([]).because("identifiers: only their presence is read")
 
 
-def category(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def category(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Strings from a small set, each of which comes again and again."""
     distinct, filled = schema.distinct, schema.filled
     repeats = 1 if distinct <= 10 else 4 if distinct <= 100 else 50
@@ -196,7 +196,7 @@ def category(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return _categories(schema).because("few distinct strings, which repeat")
 
 
-def prose(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def prose(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Strings of many words."""
     sample = [text[:1000] for text, _ in schema.top(200)]
     density = sum(len(text.split()) for text in sample) / max(1, sum(map(len, sample)))
@@ -204,7 +204,7 @@ def prose(schema: Schema, suggest: "Suggester") -> Extractor | None:
     return ExtractSentence().because(f"prose of about {words:.0f} words") if words >= 6 else None
 
 
-def string(schema: Schema, suggest: "Suggester") -> Extractor | None:
+def string(schema: Schema, suggest: Suggester) -> Extractor | None:
     """Any other strings."""
     unique = " that do not repeat" if schema.distinct >= 0.9 * schema.filled > 1 else ""
     return ExtractString().because(f"short strings{unique}, read by their spelling")

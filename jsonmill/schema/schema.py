@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 import attrs
 
@@ -113,38 +113,38 @@ class Schema(Tree):
     # The tree.
 
     @functools.cached_property
-    def fields(self) -> dict[str, "Schema"]:
+    def fields(self) -> dict[str, Schema]:
         """The schema of each fixed key."""
         objects = self.stats.kinds.get(OBJECT, 0)
         return {key: self._child(s, key, objects) for key, s in self.stats.fields.items()}
 
     @functools.cached_property
-    def items(self) -> "Schema | None":
+    def items(self) -> Schema | None:
         """The schema of the items of the arrays, if there are any."""
         items = self.stats.items
         return None if items is None else self._child(items, ITEMS, items.count)
 
     @functools.cached_property
-    def rest(self) -> "Schema | None":
+    def rest(self) -> Schema | None:
         """The schema of the values whose keys are data, if the objects are maps."""
         rest = self.stats.rest
         return None if rest is None else self._child(rest, VALUES, rest.count)
 
     @functools.cached_property
-    def map_keys(self) -> "Schema | None":
+    def map_keys(self) -> Schema | None:
         """The schema of the keys that are data, if the objects are maps."""
         keys = self.stats.keys
         return None if keys is None else Schema(keys, self.path, keys.count)
 
-    def only(self, *kinds: str) -> "Schema":
+    def only(self, *kinds: str) -> Schema:
         """This path, as if it held values of these kinds alone."""
         return Schema(restricted(self.stats, set(kinds)), self.path, self.count + self.absent)
 
-    def _child(self, stats: Stats, step: Step, places: int) -> "Schema":
+    def _child(self, stats: Stats, step: Step, places: int) -> Schema:
         return Schema(stats, self.path + format_step(step), places)
 
     @functools.cached_property
-    def children(self) -> Mapping[str, "Schema"]:
+    def children(self) -> Mapping[str, Schema]:
         """The fields by their keys, then the items as ``"[*]"`` and the map's values as ``"*"``."""
         children = dict(self.fields)
         for name, child in (("[*]", self.items), ("*", self.rest)):
@@ -154,12 +154,15 @@ class Schema(Tree):
                 children[name] = child
         return children
 
-    def branches(self) -> Mapping[str, "Schema"]:
+    @override
+    def branches(self) -> Mapping[str, Schema]:
         return self.children
 
+    @override
     def step(self, name: str) -> Step:
         return name if name in self.fields else ITEMS if name.startswith("[") else VALUES
 
+    @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         if isinstance(step, str) and step in self.fields:
             yield step, True
@@ -175,13 +178,13 @@ class Schema(Tree):
     def _in_map(self, key: str) -> bool:
         return self.stats.keys is not None and key in self.stats.keys.tallies[STRING].known()
 
-    def __getitem__(self, path: str) -> "Schema":
+    def __getitem__(self, path: str) -> Schema:
         """The schema at a path."""
         return subtree(self, path)
 
     __iter__ = None
 
-    def __add__(self, other: "Schema") -> "Schema":
+    def __add__(self, other: Schema) -> Schema:
         if not isinstance(other, Schema):
             return NotImplemented
         if self._places is not None or other._places is not None:
@@ -208,6 +211,7 @@ class Schema(Tree):
 
     # Showing and comparing.
 
+    @override
     def caption(self) -> str:
         types = self.types
         kinds = [
@@ -243,7 +247,7 @@ class Schema(Tree):
         shown = ", ".join(brief(value) for value, _ in self.top(3))
         return f"{self.distinct_text()} distinct: {shown}" + ", …" * (self.distinct > 3)
 
-    def diff(self, other: "Schema") -> "SchemaDiff":
+    def diff(self, other: Schema) -> SchemaDiff:
         """What has changed from this schema, such as the training data's, to a later one."""
         from jsonmill.schema.diff import diff
 
@@ -261,6 +265,7 @@ class Schema(Tree):
 
         return to_html(self)
 
+    @override
     def _repr_html_(self) -> str:
         from jsonmill.schema.report import to_notebook
 

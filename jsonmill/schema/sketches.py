@@ -21,16 +21,16 @@ class Quantiles:
     points: np.ndarray = attrs.field(factory=lambda: np.empty(0))
     weights: np.ndarray = attrs.field(factory=lambda: np.empty(0, np.int64))
 
-    def adding(self, points: np.ndarray, weights: np.ndarray) -> "Quantiles":
+    def adding(self, points: np.ndarray, weights: np.ndarray) -> Quantiles:
         """This summary with more values."""
         points = np.concatenate([self.points, points])
         order = points.argsort(kind="stable")
         return Quantiles(points[order], np.concatenate([self.weights, weights])[order])
 
-    def __add__(self, other: "Quantiles") -> "Quantiles":
+    def __add__(self, other: Quantiles) -> Quantiles:
         return self.adding(other.points, other.weights)
 
-    def compressed(self) -> "Quantiles":
+    def compressed(self) -> Quantiles:
         """At most a few hundred of the values, each standing for its neighbours. Both ends stay."""
         if len(self.points) <= _POINTS:
             return self
@@ -66,14 +66,14 @@ class Distinct:
 
     hashes: np.ndarray = attrs.field(factory=lambda: np.empty(0, np.uint64))
 
-    def adding(self, fingerprints: np.ndarray) -> "Distinct":
+    def adding(self, fingerprints: np.ndarray) -> Distinct:
         """This summary with more values, each given as a 64-bit integer."""
         hashes = _mixed(fingerprints)
         if len(self.hashes) == _HASHES:
             hashes = hashes[hashes < self.hashes[-1]]
         return self + Distinct(hashes)
 
-    def __add__(self, other: "Distinct") -> "Distinct":
+    def __add__(self, other: Distinct) -> Distinct:
         # `np.union1d` hashes before it sorts, and takes five times as long.
         hashes = np.sort(np.concatenate([self.hashes, other.hashes]))
         return Distinct(np.append(hashes[:1], hashes[1:][hashes[1:] > hashes[:-1]][: _HASHES - 1]))
@@ -92,14 +92,14 @@ class Members:
 
     bits: np.ndarray = attrs.field(factory=lambda: np.zeros(_FILTER_BYTES, np.uint8))
 
-    def adding(self, fingerprints: np.ndarray) -> "Members":
+    def adding(self, fingerprints: np.ndarray) -> Members:
         """This filter with more values, each given as a 64-bit integer."""
         bits = self.bits.copy()
         places, masks = _places(fingerprints)
         np.bitwise_or.at(bits, places.ravel(), masks.ravel())
         return Members(bits)
 
-    def __add__(self, other: "Members") -> "Members":
+    def __add__(self, other: Members) -> Members:
         return Members(self.bits | other.bits)
 
     def may_hold(self, fingerprints: np.ndarray) -> np.ndarray:
@@ -130,7 +130,7 @@ class VectorSample:
     seen: int
     stride: int = 1
 
-    def __add__(self, other: "VectorSample") -> "VectorSample":
+    def __add__(self, other: VectorSample) -> VectorSample:
         stride = max(self.stride, other.stride)
         skip = -self.seen % stride // other.stride
         ours = self.rows[:: stride // self.stride]

@@ -72,11 +72,11 @@ class Stats:
     count: int = 0
     kinds: dict[str, int] = attrs.Factory(dict)
     tallies: dict[str, Any] = attrs.Factory(dict)
-    items: "Stats | None" = None
+    items: Stats | None = None
     vectors: VectorSample | None = None
-    fields: dict[str, "Stats"] = attrs.Factory(dict)
-    keys: "Stats | None" = None
-    rest: "Stats | None" = None
+    fields: dict[str, Stats] = attrs.Factory(dict)
+    keys: Stats | None = None
+    rest: Stats | None = None
     has_lone: bool = False
 
     def update(self, column: Column, count: int, depth: int, budget: PathBudget) -> None:
@@ -175,7 +175,7 @@ class Stats:
         """Those of some keys of which the map has surely taken no value."""
         return self._map()[0].tallies[STRING].unseen(keys)
 
-    def _map(self) -> tuple["Stats", "Stats"]:
+    def _map(self) -> tuple[Stats, Stats]:
         """The keys and the values of the map, which is made if there is none."""
         self.keys = self.keys or Stats(tallies={STRING: KeyTally()})
         self.rest = self.rest or Stats()
@@ -187,7 +187,7 @@ class Stats:
             self._add_entry(key, self.fields.pop(key))
         self._map()
 
-    def _add_entry(self, key: str, values: "Stats") -> None:
+    def _add_entry(self, key: str, values: Stats) -> None:
         self._count_keys({key: values.count})
         self._map()[1].absorb(values)
 
@@ -196,7 +196,7 @@ class Stats:
         keys.kinds[STRING] = keys.count = keys.count + sum(counts.values())
         keys.tallies[STRING].add(counts)
 
-    def absorb(self, other: "Stats") -> "Stats":
+    def absorb(self, other: Stats) -> Stats:
         """Take in the statistics of later values, which are left as they are. Gives self."""
         kept = self._fields_apart_from(other) | other._fields_apart_from(self)
         self.count += other.count
@@ -223,7 +223,7 @@ class Stats:
                 self.fields[key] = Stats().absorb(field)
         return self
 
-    def _fields_apart_from(self, other: "Stats") -> set[str]:
+    def _fields_apart_from(self, other: Stats) -> set[str]:
         """The common fields that the map of other statistics is known not to hold."""
         if other.keys is None:
             return set()
@@ -235,7 +235,7 @@ class Stats:
         """The most frequent kind."""
         return max(sorted(self.kinds), key=self.kinds.__getitem__, default=NULL)
 
-    def below(self) -> Iterator["Stats"]:
+    def below(self) -> Iterator[Stats]:
         """The statistics one level down."""
         yield from self.fields.values()
         yield from filter(None, (self.items, self.rest))

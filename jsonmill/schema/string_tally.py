@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import compress, islice
 from operator import mul
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, override
 
 import attrs
 import numpy as np
@@ -49,7 +49,7 @@ class Spelling:
         return len(set(self.values.points.tolist())) > 10 * len(self.strays)
 
     @classmethod
-    def of(cls, counts: Mapping[str, int], parse: Callable[[str], Any]) -> "Spelling | None":
+    def of(cls, counts: Mapping[str, int], parse: Callable[[str], Any]) -> Spelling | None:
         """None as soon as the strings are seen to be something else."""
         values, weights, placeholders, strays = [], [], [], list[str]()
         for text, count in counts.items():
@@ -101,18 +101,22 @@ class StringTally(Tally):
         """The number of characters in all the strings."""
         return self.characters + _length(self.counts)
 
+    @override
     def _grew(self, before: int) -> None:
         self.held += sum(map(len, islice(reversed(self.counts), len(self.counts) - before)))
         if len(self.counts) > MAX_DISTINCT or self.held > _MAX_CHARACTERS:
             self.spill()
 
+    @override
     def nbytes(self) -> int:
         return super().nbytes() + self.held
 
+    @override
     def spill(self) -> None:
         super().spill()
         self.held = 0
 
+    @override
     def _fingerprints(self, values: Collection[str]) -> np.ndarray:
         # `hash` differs from one process to the next, and workers' tallies must merge.
         try:
@@ -120,14 +124,16 @@ class StringTally(Tally):
         except UnicodeEncodeError:  # Naming the error handler each time would cost a quarter more.
             return np.array([zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in values])
 
-    def _summary(self, counts: Mapping[str, int]) -> "StringTally":
+    @override
+    def _summary(self, counts: Mapping[str, int]) -> StringTally:
         return StringTally(
             characters=_length(counts),
             decimals=self.decimals and Spelling.of(counts, _decimal),
             dates=self.dates and Spelling.of(counts, parse_date),
         )
 
-    def _absorb_summary(self, other: "StringTally") -> None:
+    @override
+    def _absorb_summary(self, other: StringTally) -> None:
         self.characters += other.characters
         self.decimals = _both(self.decimals, other.decimals, True)
         self.dates = _both(self.dates, other.dates, True)
@@ -140,6 +146,7 @@ class KeyTally(StringTally):
 
     members: Members | None = None
 
+    @override
     def absorb(self, other: Self) -> None:
         if other.members is not None:
             self.members = (self.members or Members()) + other.members
@@ -152,6 +159,7 @@ class KeyTally(StringTally):
             return keys
         return list(compress(keys, ~self.members.may_hold(self._fingerprints(keys))))
 
+    @override
     def _remember(self, fingerprints: np.ndarray) -> None:
         super()._remember(fingerprints)
         self.members = (self.members or Members()).adding(fingerprints)
@@ -165,4 +173,4 @@ def _decimal(text: str) -> float | None:
 
 
 def _length(counts: Mapping[str, int]) -> int:
-    return sum(map(mul, map(len, counts), counts.values()))
+    return sum(map(mul, map(len, counts), counts.values(), strict=False))

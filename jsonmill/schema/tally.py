@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, override
 
 import attrs
 import numpy as np
@@ -144,12 +144,14 @@ class NumberTally(Tally):
         """Whether every number is an integer."""
         return not self.fractions and not (to_floats(self.counts) % 1).any()
 
-    def _summary(self, counts: Mapping[Any, int]) -> "NumberTally":
+    @override
+    def _summary(self, counts: Mapping[Any, int]) -> NumberTally:
         points = to_floats(counts)
         sketch = Quantiles().adding(points, _weights(counts))
         return NumberTally(sketch=sketch, fractions=bool((points % 1).any()))
 
-    def _absorb_summary(self, other: "NumberTally") -> None:
+    @override
+    def _absorb_summary(self, other: NumberTally) -> None:
         self.sketch = (self.sketch + other.sketch).compressed()
         self.fractions |= other.fractions
 

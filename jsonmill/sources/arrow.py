@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import pyarrow as pa
@@ -52,12 +52,15 @@ class ArrowColumn(Column):
     def _rows(self) -> np.ndarray | slice:
         return np.flatnonzero(_valid(self._array)) if self._array.null_count else slice(None)
 
+    @override
     def kinds(self) -> Mapping[str, int]:
         return self._counts
 
+    @override
     def rows(self, kind: str) -> np.ndarray | slice:
         return self._rows
 
+    @override
     def values(self, kind: str) -> list[Any]:
         if kind != ARRAY:
             return _scalars(self._present)
@@ -69,25 +72,30 @@ class ArrowColumn(Column):
         """Where the elements of each present row start and end."""
         return zip(offsets[:-1][self._rows].tolist(), offsets[1:][self._rows].tolist())
 
+    @override
     def key_counts(self) -> Mapping[str, int]:
         return {}
 
+    @override
     def count_values(self, kind: str, counts: Counter[Any]) -> None:
         distinct, times = pc.value_counts(self._present).flatten()
         for value, count in zip(_scalars(distinct), times.to_pylist()):
             counts[value] = counts.get(value, 0) + count
 
+    @override
     def _codes(self, kind: str, index: Mapping[Any, int], unseen: int) -> np.ndarray:
         encoded = self._present.dictionary_encode()
         codes = [index.get(value, unseen) for value in _scalars(encoded.dictionary)]
         return np.array(codes, np.int32).take(encoded.indices.to_numpy())
 
+    @override
     def _floats(self) -> np.ndarray:
         numbers = self._present
         if pa.types.is_decimal(numbers.type):  # Arrow's direct cast may miss the nearest float.
             numbers = numbers.cast(pa.string()).cast(pa.float64())
         return numbers.to_numpy().astype(np.float64)
 
+    @override
     def _strings(self) -> Strings:
         strings = self._present
         _, bounds, data = strings.buffers()
@@ -97,12 +105,15 @@ class ArrowColumn(Column):
         text = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]].copy()
         return Strings(text, offsets.astype(np.int64) - offsets[0])
 
+    @override
     def _only(self, kind: str) -> Column:
         return type(self)(self._array) if kind == self._kind else _missing(len(self))
 
+    @override
     def _fields(self, keys: Collection[str]) -> Iterable[Column]:
         return [_missing(len(self)) for _ in keys]
 
+    @override
     def _items(self) -> tuple[Column, np.ndarray]:
         if self._kind == ARRAY and self._counts:
             items, offsets = flattened(self._array)
@@ -110,14 +121,17 @@ class ArrowColumn(Column):
             items, offsets = self._present, segments.from_lengths(_valid(self._array))
         return arrow_column(items), offsets
 
+    @override
     def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         return _missing(0), _missing(0), np.zeros(len(self) + 1, np.int64)
 
+    @override
     def _like(self, values: list[Any] | Strings) -> Column:
         return column_of(values)
 
 
 class _ObjectsColumn(ArrowColumn):
+    @override
     def values(self, kind: str) -> list[Any]:
         keys, values, offsets = self._entries(())
         pairs = list(zip(keys.to_list(), values.to_list()))
@@ -131,6 +145,7 @@ class _StructColumn(_ObjectsColumn):
     def _children(self) -> dict[str, pa.Array]:
         return dict(zip((field.name for field in self._array.type), children_of(self._array)))
 
+    @override
     def key_counts(self) -> Mapping[str, int]:
         return self._key_counts
 
@@ -143,10 +158,12 @@ class _StructColumn(_ObjectsColumn):
                 found.append((valid.argmax(), key, int(np.count_nonzero(valid))))
         return {key: count for _, key, count in sorted(found, key=lambda each: each[0]) if count}
 
+    @override
     def _fields(self, keys: Collection[str]) -> Iterable[Column]:
         children = self._children
         return [arrow_column(children[k]) if k in children else _missing(len(self)) for k in keys]
 
+    @override
     def values(self, kind: str) -> list[Any]:
         objects: list[dict[str, Any]] = [{} for _ in range(len(self))]
         for key, child in self._children.items():
@@ -156,6 +173,7 @@ class _StructColumn(_ObjectsColumn):
                     objects[row][key] = values[row]
         return [objects[row] for row in self.positions(OBJECT).tolist()]
 
+    @override
     def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         left_out, held = frozenset(exclude), self._key_counts
         keys = [key for key in self._children if key in held and key not in left_out]
@@ -188,10 +206,12 @@ class _MapColumn(_ObjectsColumn):
             return keys.take(last), take(values, last), owners[last]
         return keys, values, owners
 
+    @override
     def key_counts(self) -> Mapping[str, int]:
         keys = self._pairs[0]
         return dict(zip(keys.dictionary.to_pylist(), np.bincount(keys.indices.to_numpy()).tolist()))
 
+    @override
     def _fields(self, keys: Collection[str]) -> Iterable[Column]:
         stored, values, owners = self._pairs
         codes = stored.indices.to_numpy()
@@ -204,6 +224,7 @@ class _MapColumn(_ObjectsColumn):
             chosen[owners[entries]] = entries
             yield arrow_column(take(values, pa.array(chosen, mask=chosen < 0)))
 
+    @override
     def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         keys, values, owners = self._pairs
         if exclude:

@@ -4,7 +4,7 @@ import contextlib
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, override
 
 import attrs
 
@@ -38,6 +38,7 @@ class ArrowSource(Source):
     pieces: Callable[[], Iterable[Any]]
     reiterable: bool = True
 
+    @override
     def parts(self) -> Iterator[Part]:
         empty = True
         for run in _runs(self.pieces()):
@@ -92,6 +93,7 @@ def _rows_in(target: int, rows: int, size: int, width: int) -> int:
 class _ArrowPart(Part):
     rows: pa.ChunkedArray
 
+    @override
     def columns(self) -> Iterator[Column]:
         length = _rows_in(_CHUNK_BYTES, len(self.rows), self.rows.nbytes, _width(self.rows.type))
         for start in range(0, len(self.rows), length):
@@ -102,6 +104,7 @@ class _ArrowPart(Part):
         # A slice would be pickled with the whole of its buffers.
         return _ArrowPart, (pa.chunked_array([pa.concat_arrays(self.rows.chunks)]),)
 
+    @override
     def fingerprint(self) -> str:
         return digest(pickle.dumps(self))
 
@@ -136,9 +139,11 @@ class _ParquetPart(Part):
     length: int
     size: int
 
+    @override
     def fingerprint(self) -> str:
         return digest(self.version, self.at, self.groups)
 
+    @override
     def columns(self) -> Iterator[Column]:
         self.tally = tally = Tally(filled=True)
         with _opened(self.file) as parquet:

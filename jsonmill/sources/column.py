@@ -4,7 +4,7 @@ import abc
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,13 @@ from jsonmill.nodes.strings import Strings
 from jsonmill.sources.values import NUMBER, OBJECT, STRING, category_index, parse_decimal
 from jsonmill.tree.paths import ITEMS, VALUES, Path, Step
 
-Child = TypeVar("Child", bound="Column")
-Entries = tuple["Column", "Column", np.ndarray]
+type Entries = tuple[Column, Column, np.ndarray]
 
 
 class Mismatch(NamedTuple):
     """Rows of a column that an extractor could not read."""
 
-    column: "Column"
+    column: Column
     rows: np.ndarray
     expected: str
 
@@ -43,7 +42,7 @@ class Column(abc.ABC):
     #: On a root column, the number of its first document.
     first_document = 0
 
-    _parent: "Column | None" = None
+    _parent: Column | None = None
     _step: Step | None = None
     _offsets: np.ndarray | None = None
 
@@ -72,15 +71,15 @@ class Column(abc.ABC):
         """The numbers, as a new float64 array."""
 
     @abc.abstractmethod
-    def _only(self, kind: str) -> "Column":
+    def _only(self, kind: str) -> Column:
         """A new column in which the values of other kinds are missing."""
 
     @abc.abstractmethod
-    def _fields(self, keys: Collection[str]) -> Iterable["Column"]:
+    def _fields(self, keys: Collection[str]) -> Iterable[Column]:
         """A new column for each key, missing wherever there is no object with that key."""
 
     @abc.abstractmethod
-    def _items(self) -> tuple["Column", np.ndarray]:
+    def _items(self) -> tuple[Column, np.ndarray]:
         """The result of `items`, not yet linked to this column."""
 
     @abc.abstractmethod
@@ -88,7 +87,7 @@ class Column(abc.ABC):
         """The result of `entries`, not yet linked to this column."""
 
     @abc.abstractmethod
-    def _like(self, values: list[Any] | Strings) -> "Column":
+    def _like(self, values: list[Any] | Strings) -> Column:
         """A new column of values that an extractor computed."""
 
     def __len__(self) -> int:
@@ -114,16 +113,16 @@ class Column(abc.ABC):
 
     # Typed views.
 
-    def field(self, key: str) -> "Column":
+    def field(self, key: str) -> Column:
         """The values of one key of the objects."""
         return self.fields((key,))[0]
 
-    def fields(self, keys: Collection[str]) -> list["Column"]:
+    def fields(self, keys: Collection[str]) -> list[Column]:
         """`field` for several keys, which is faster than one key at a time."""
         self.expect((OBJECT,), "an object")
         return [self._link(child, key) for key, child in zip(keys, self._fields(keys))]
 
-    def items(self) -> tuple["Column", np.ndarray]:
+    def items(self) -> tuple[Column, np.ndarray]:
         """The items of the arrays, and each row's offsets into them. A lone value is one item."""
         items, offsets = self._items()
         return self._link(items, ITEMS, offsets), offsets
@@ -230,20 +229,22 @@ class Column(abc.ABC):
 
     # Columns for the children of an extractor.
 
-    def only(self, kind: str) -> "Column":
+    def only(self, kind: str) -> Column:
         """This column, with the values of all other kinds made missing."""
         # This column's inputs may differ from the new one's: NaN, say, in place of None.
         if self.kinds().keys() <= {kind} and not self.keep_input:
             return self
         return self._link(self._only(kind), None)
 
-    def derive(self, values: list[Any] | Strings, offsets: np.ndarray | None = None) -> "Column":
+    def derive(self, values: list[Any] | Strings, offsets: np.ndarray | None = None) -> Column:
         """A column of values computed from this one's: one for each row, or a segment each."""
         if len(values) != (len(self) if offsets is None else offsets[-1]):
             raise ValueError(f"{len(values)} derived values do not line up with the column's rows")
         return self._link(self._like(values), None, offsets)
 
-    def _link(self, child: Child, step: Step | None, offsets: np.ndarray | None = None) -> Child:
+    def _link[Child: Column](
+        self, child: Child, step: Step | None, offsets: np.ndarray | None = None
+    ) -> Child:
         child._parent, child._step, child._offsets = self, step, offsets
         child.mismatches, child.keep_input = self.mismatches, self.keep_input
         return child
@@ -263,7 +264,7 @@ class Column(abc.ABC):
             return np.arange(len(self)) + self.first_document
         return self._parent.documents[self.owners(self._parent)]
 
-    def owners(self, ancestor: "Column") -> np.ndarray:
+    def owners(self, ancestor: Column) -> np.ndarray:
         """The row of an enclosing column that each value came from."""
         if self is ancestor or self._parent is None:
             return np.arange(len(self))

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, override
 
 import attrs
 
@@ -14,7 +14,7 @@ from jsonmill.sources.text_parts import text_parts
 from jsonmill.tree.errors import ReadError, brief
 from jsonmill.tree.paths import Path, parse_path
 
-Location = str | os.PathLike[str] | IO[str] | IO[bytes]
+type Location = str | os.PathLike[str] | IO[str] | IO[bytes]
 
 
 def read(
@@ -82,6 +82,7 @@ class _Files(Source):
     skip: bool
     progress: bool
 
+    @override
     def parts(self) -> Iterator[Part]:
         for file in self.files:
             if file.is_parquet:
@@ -91,6 +92,7 @@ class _Files(Source):
             else:
                 yield from text_parts(file, self.at, self.skip)
 
+    @override
     def progress_total(self) -> int | None:
         return sum(file.stat()[0] for file in self.files) if self.progress else None
 

@@ -81,7 +81,7 @@ def _pandas_array(series: Any) -> Any:
 
     try:
         array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, TypeError):
+    except pa.ArrowException, TypeError:
         return None
     # Periods and intervals would come out as their inner numbers.
     return None if getattr(array.type, "extension_name", "").startswith("pandas.") else array

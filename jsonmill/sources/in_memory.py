@@ -5,7 +5,7 @@ import os
 import pickle
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, override
 
 import orjson
 
@@ -28,16 +28,18 @@ class _ObjectPart(Part):
     def __init__(self, documents: list[Any], length: int) -> None:
         self.documents, self.length = documents, length
 
+    @override
     def columns(self) -> Iterator[Column]:
         for start in range(0, len(self.documents), self.length):
             yield ObjectColumn(self.documents[start : start + self.length])
 
+    @override
     def fingerprint(self) -> str:
         pickler = pickle.Pickler(buffer := io.BytesIO(), 5)
         pickler.fast = True  # Equal documents give equal bytes, whatever objects they share.
         try:
             pickler.dump(self.documents)
-        except (pickle.PicklingError, AttributeError, TypeError, ValueError, RecursionError):
+        except pickle.PicklingError, AttributeError, TypeError, ValueError, RecursionError:
             return digest(os.urandom(16))
         return digest(buffer.getbuffer())
 
@@ -48,6 +50,7 @@ class ObjectSource(Source):
     def __init__(self, documents: Iterable[Any], reiterable: bool = True) -> None:
         self.documents, self.reiterable = documents, reiterable
 
+    @override
     def parts(self) -> Iterator[Part]:
         documents, empty = iter(self.documents), True
         while taken := list(islice(documents, _SAMPLE)):
@@ -60,6 +63,7 @@ class ObjectSource(Source):
         if empty and not self.reiterable:
             raise ReadError("the iterator of documents yields nothing; was it used up already?")
 
+    @override
     def columns(self) -> Iterator[Column]:
         documents = self.documents
         if type(documents) is list and 0 < len(documents) < _SAMPLE:

@@ -15,7 +15,7 @@ from jsonmill.sources.parsing import (
 )
 
 #: Some documents, and the bytes of text that they took.
-Piece = tuple[list[Any], int]
+type Piece = tuple[list[Any], int]
 
 
 class Cursor(abc.ABC):

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, compress, groupby, repeat
 from operator import countOf, getitem, iadd, itemgetter
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 
@@ -78,19 +78,23 @@ class ObjectColumn(Column):
                 self._counts = {kind: len(group) for kind, (group, _) in self._groups.items()}
         return self._groups
 
+    @override
     def kinds(self) -> Mapping[str, int]:
         if self._counts is None:
             self._grouped()
         return self._counts or {}
 
+    @override
     def rows(self, kind: str) -> np.ndarray | slice:
         return self._grouped()[kind][1]
 
+    @override
     def values(self, kind: str) -> list[Any]:
         return self._grouped()[kind][0]
 
     # These two views fail by themselves on a value of another kind, which saves a pass to check.
 
+    @override
     def strings(self) -> tuple[Strings, np.ndarray]:
         if self._counts is None and self._at is _ALL:
             try:
@@ -99,6 +103,7 @@ class ObjectColumn(Column):
                 pass
         return super().strings()
 
+    @override
     def codes(
         self, categories: Sequence[Any], index: Mapping[str, Mapping[Any, int]] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -108,10 +113,11 @@ class ObjectColumn(Column):
             if known and 0 not in known and 1 not in known:
                 try:
                     return look_up(self._values, known, len(categories)), all_rows(self._length)
-                except (KeyError, TypeError):
+                except KeyError, TypeError:
                     pass
         return super().codes(categories, index)
 
+    @override
     def count_values(self, kind: str, counts: Counter[Any]) -> None:
         values = self.values(kind)
         # Numbers that repeat a lot are sorted in less time than they are hashed.
@@ -122,6 +128,7 @@ class ObjectColumn(Column):
                 return
         counts.update(values)
 
+    @override
     def inputs(self) -> list[Any]:
         if isinstance(self._at, slice):
             return list(self._values)
@@ -130,6 +137,7 @@ class ObjectColumn(Column):
             inputs[row] = value
         return inputs
 
+    @override
     def key_counts(self) -> Mapping[str, int]:
         if self._key_counts is None:
             self._key_counts = self._count_keys() if OBJECT in self._grouped() else {}
@@ -138,6 +146,7 @@ class ObjectColumn(Column):
                 self._key_counts = self._count_keys()
         return self._key_counts
 
+    @override
     def holds_any(self, keys: Collection[str]) -> bool:
         # The first object nearly always settles it.
         objects, _ = self._grouped().get(OBJECT, ([()], None))
@@ -162,13 +171,16 @@ class ObjectColumn(Column):
         spelled = [dict(zip(map(key_text, each), each.values())) for each in objects]
         self._grouped()[OBJECT], self._by_key = (spelled, rows), None
 
+    @override
     def _floats(self) -> np.ndarray:
         return to_floats(self.values(NUMBER))
 
+    @override
     def _only(self, kind: str) -> Column:
         values, rows = self._grouped().get(kind, ([], _NO_ROWS))
         return ObjectColumn(values, rows, self._length)
 
+    @override
     def _fields(self, keys: Collection[str]) -> Iterable[Column]:
         length, groups = self._length, self._grouped()
         if OBJECT not in groups:
@@ -204,6 +216,7 @@ class ObjectColumn(Column):
         at = {key: np.array(rows[key], np.int64) for key in keys if key in rows}
         return [ObjectColumn(values[k], at.get(k, _NO_ROWS), self._length) for k in keys]
 
+    @override
     def _items(self) -> tuple[Column, np.ndarray]:
         groups = self._grouped()
         if len(groups) == 1 and ARRAY in groups:
@@ -216,6 +229,7 @@ class ObjectColumn(Column):
         offsets = self._offsets_of(arrays, rows)
         return ObjectColumn(_flat(arrays)), offsets
 
+    @override
     def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:
         objects, rows = self._grouped().get(OBJECT, ([], _NO_ROWS))
         offsets, keys = self._offsets_of(objects, rows), _flat(objects)
@@ -224,8 +238,8 @@ class ObjectColumn(Column):
             return self._entries(exclude, by_key)
         if by_key:
             keys = _flat(map(sorted, objects))
-            owners = _flat(map(repeat, objects, map(len, objects)))
-            values = list(map(getitem, owners, keys))
+            owners = _flat(map(repeat, objects, map(len, objects), strict=False))
+            values = list(map(getitem, owners, keys, strict=False))
         else:
             values = _flat(map(dict.values, objects))
         if exclude:
@@ -240,6 +254,7 @@ class ObjectColumn(Column):
             _refuse_circular(containers, offsets[-1])
         return offsets if isinstance(rows, slice) else segments.spread(offsets, rows, self._length)
 
+    @override
     def _like(self, values: list[Any] | Strings) -> Column:
         return column_of(values)
 
@@ -252,9 +267,11 @@ class EncodedColumn(ObjectColumn):
         self._counts = {STRING: len(strings)} if len(strings) else {}
 
     @functools.cached_property
+    @override
     def _values(self) -> list[Any]:  # type: ignore[override]
         return self._buffer.to_list()
 
+    @override
     def _strings(self) -> Strings:
         return self._buffer
 

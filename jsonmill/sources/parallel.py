@@ -5,21 +5,21 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, islice
-from typing import Any, TypeVar
+from itertools import batched, chain, islice
+from typing import Any
 
 from jsonmill.sources.source import PART_BYTES, Part, Source, Watcher, watch
 from jsonmill.sources.tally import Tally
 from jsonmill.tree.errors import JsonmillError, brief
-
-Result = TypeVar("Result")
 
 # Tasks in a round, for each worker. A stream's documents are held here until their round ends.
 _ROUND, _STREAM_ROUND = 12, 3
 _SMALL_FILES_IN_TASK = 256
 
 
-def map_parts(work: Callable[[Part], Result], source: Source, n_jobs: int = 1) -> Iterator[Result]:
+def map_parts[Result](
+    work: Callable[[Part], Result], source: Source, n_jobs: int = 1
+) -> Iterator[Result]:
     """The result of `work` on each part, in input order.
 
     `n_jobs` counts joblib's workers, with -1 for all cores. Skipped lines are reported once, here,
@@ -30,7 +30,9 @@ def map_parts(work: Callable[[Part], Result], source: Source, n_jobs: int = 1) -
     return _map_parts(work, source, int(n_jobs))
 
 
-def _map_parts(work: Callable[[Part], Result], source: Source, n_jobs: int) -> Iterator[Result]:
+def _map_parts[Result](
+    work: Callable[[Part], Result], source: Source, n_jobs: int
+) -> Iterator[Result]:
     with watch(source) as watcher:
         parts = source.parts()
         if n_jobs != 1:
@@ -61,7 +63,7 @@ def _tasks(parts: Iterator[Part]) -> Iterator[list[Part]]:
         yield task
 
 
-def _in_workers(
+def _in_workers[Result](
     work: Callable[[Part], Result],
     tasks: Iterator[list[Part]],
     n_jobs: int,
@@ -75,7 +77,7 @@ def _in_workers(
     # joblib runs ahead of a slow consumer without bound, and reads its input in another thread,
     # so it gets one round of tasks at a time.
     with joblib.Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=None) as parallel:
-        while round_ := list(islice(tasks, length)):
+        for round_ in batched(tasks, length):
             # Dask would scatter large arguments, and lose them with the worker that held them.
             results = parallel([joblib.delayed(partial(run, task))() for task in round_])
             try:

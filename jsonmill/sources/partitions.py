@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from urllib.parse import unquote_to_bytes
 
 #: The key and the value of each folder, outermost first.
-Partition = tuple[tuple[str, str | int | None], ...]
+type Partition = tuple[tuple[str, str | int | None], ...]
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 # Only spellings that the number gives back, so that no two folders become one value.

@@ -6,13 +6,11 @@ import gc
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from jsonmill.sources.column import Column
 from jsonmill.sources.tally import Tally, progress_bar
 from jsonmill.tree.errors import ReadError, brief
-
-Result = TypeVar("Result")
 
 #: The size, as JSON text, of a part that is worth a worker's time.
 PART_BYTES = 1 << 23
@@ -90,7 +88,9 @@ def watch(source: Source) -> Iterator[Watcher]:
     watcher.tally.report()
 
 
-def each_column(documents: Part | Source, work: Callable[[Column], Result]) -> Iterator[Result]:
+def each_column[Result](
+    documents: Part | Source, work: Callable[[Column], Result]
+) -> Iterator[Result]:
     """The result of `work` on each chunk, in order.
 
     Parsed JSON holds no cycles, yet Python's cycle collector would double the time of parsing it.

@@ -34,7 +34,7 @@ class Tally:
     matched: bool = False
     miss: tuple[int, str] | None = None
 
-    def add(self, later: "Tally") -> None:
+    def add(self, later: Tally) -> None:
         """Take in the tally of the next part."""
         self.complete &= later.complete
         self.skipped += later.skipped

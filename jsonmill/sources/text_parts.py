@@ -4,7 +4,7 @@ import codecs
 import json
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, override
 
 import attrs
 
@@ -56,6 +56,7 @@ class _Fault(Fault):
     cause: str
     limit: bool
 
+    @override
     def error(self) -> ReadError:
         line, left = self.line + 1, self.offset
         with self.file.open() as stream:
@@ -80,9 +81,11 @@ class _TextPart(Part):
     #: For a range of JSON Lines, its first byte. It holds the lines that start inside it.
     start: int | None = None
 
+    @override
     def fingerprint(self) -> str:
         return digest(self.version, self.at, self.skip, self.size, self.start)
 
+    @override
     def columns(self) -> Iterator[Column]:
         self.tally = Tally()
         # No variable holds a chunk while it is worked on, so it is freed as soon as that ends.
@@ -95,6 +98,7 @@ class _Reader(Cursor):
     def __init__(self, part: _TextPart, tally: Tally) -> None:
         self.part, self.file, self.tally, self.at, self.offset = part, part.file, tally, part.at, 0
 
+    @override
     def skip(self, text: bytes, broken: Broken) -> None:
         fault = _Fault(self.file, self.offset, self.line + broken.line, broken.cause, broken.limit)
         if not self.part.skip or isinstance(broken, TooLarge):

@@ -60,7 +60,7 @@ def as_targets(y: Any, count: int | None = None) -> Any:
         return objects
     try:
         return torch.tensor(y) if len(y) else torch.empty(0, dtype=torch.int64)
-    except (TypeError, ValueError, RuntimeError, OverflowError):
+    except TypeError, ValueError, RuntimeError, OverflowError:
         return objects
 
 

@@ -23,7 +23,7 @@ from jsonmill.tree.errors import StorageError
 
 def open_dataset(
     path: str | os.PathLike[str], *, storage_options: Mapping[str, Any] | None = None
-) -> "Dataset":
+) -> Dataset:
     """Open what `write_dataset` wrote, without reading its shards yet.
 
     A missing or cut-off shard raises a `StorageError` here, and an altered one when it is first

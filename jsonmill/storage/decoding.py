@@ -41,7 +41,7 @@ def reading(name: str) -> Iterator[None]:
     """Whatever goes wrong while saved content is rebuilt becomes an error about its file."""
     try:
         yield
-    except (MemoryError, ImportError):
+    except MemoryError, ImportError:
         raise
     except Exception as error:
         cause = error if isinstance(error, StorageError) else f"its content is invalid: {error!r}"

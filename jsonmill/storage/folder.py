@@ -27,14 +27,14 @@ class Shard:
     documents: int = attrs.field(validator=attrs.validators.ge(0))
 
     @classmethod
-    def write(cls, folder: Place, content: bytes, documents: int) -> "Shard":
+    def write(cls, folder: Place, content: bytes, documents: int) -> Shard:
         """Put a shard in a folder."""
         shard = cls(checksum(content), len(content), documents)
         (folder / shard.file).write(content)
         return shard
 
     @classmethod
-    def of(cls, entry: dict[str, Any]) -> "Shard":
+    def of(cls, entry: dict[str, Any]) -> Shard:
         """The shard that an entry describes."""
         return cls(entry["sha256"], entry["size"], entry["documents"])
 

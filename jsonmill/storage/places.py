@@ -27,13 +27,13 @@ class Place:
     path: str
 
     @classmethod
-    def of(cls, path: Any, storage_options: Mapping[str, Any] | None) -> "Place":
+    def of(cls, path: Any, storage_options: Mapping[str, Any] | None) -> Place:
         """The place that a path or a URL names."""
         if not isinstance(path, str | os.PathLike) or path == "":
             raise TypeError(f"expected a path or a URL, not {brief(path)}")
         return cls(*resolve(os.fsdecode(path), storage_options or {}))
 
-    def __truediv__(self, name: str) -> "Place":
+    def __truediv__(self, name: str) -> Place:
         return Place(self.system, posixpath.join(self.path, name))
 
     def __str__(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import Any
+from typing import Any, override
 
 import attrs
 import numpy as np
@@ -34,9 +34,11 @@ class Run(Part):
     def __init__(self, parts: list[Part]) -> None:
         self.parts, self.size = parts, sum(part.size for part in parts)
 
+    @override
     def fingerprint(self) -> str:
         return digest([part.fingerprint() for part in self.parts])
 
+    @override
     def columns(self) -> Iterator[Column]:
         self.tally, done = Tally(complete=True), 0
         for part in self.parts:
@@ -54,12 +56,15 @@ class Runs(Source):
     size: int
 
     @property
+    @override
     def reiterable(self) -> bool:  # type: ignore[override]
         return self.source.reiterable
 
+    @override
     def progress_total(self) -> int | None:
         return self.source.progress_total()
 
+    @override
     def parts(self) -> Iterator[Part]:
         held: list[Part] = []
         total = 0
@@ -144,7 +149,7 @@ class Writer:
                 if fields["shard"] is not None:
                     shard = fields["shard"] = Shard.of(fields["shard"])
                     shard.check_content((self.folder / shard.file).read())
-            except (FileNotFoundError, StorageError):
+            except FileNotFoundError, StorageError:
                 return
             yield Receipt(**fields)
 

@@ -47,7 +47,7 @@ class Table(NamedTuple):
     keys: Array
 
     @classmethod
-    def of(cls, keys: Sequence[str], ids: Array) -> "Table":
+    def of(cls, keys: Sequence[str], ids: Array) -> Table:
         """Build the table of distinct keys."""
         strings = Strings.of(keys)
         slots = np.zeros(2 << len(keys).bit_length(), _SLOT)
@@ -140,7 +140,7 @@ class Pieces(NamedTuple):
     split_unknown: bool
 
     @classmethod
-    def of(cls, first: Mapping[str, int], later: Mapping[str, int], *options: Any) -> "Pieces":
+    def of(cls, first: Mapping[str, int], later: Mapping[str, int], *options: Any) -> Pieces:
         """From the pieces that may begin a word, and those that may go on with one."""
         tables, reach = [], np.full((2, 1 << 16), 3, np.uint8)
         for pieces, bounds in zip((first, later), reach):

@@ -57,6 +57,6 @@ def _is_json(text: str) -> bool:
     # The first character cannot tell: a vocabulary may start with "{" or "[PAD]".
     try:
         value = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return isinstance(value, dict | list) and bool(value)

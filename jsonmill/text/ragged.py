@@ -62,7 +62,7 @@ class Ragged:
         chosen = self._take(slice(row, row + 1))
         return Ragged(chosen.values, chosen.levels[1:])
 
-    def _take(self, rows: segments.Rows) -> "Ragged":
+    def _take(self, rows: segments.Rows) -> Ragged:
         levels = []
         for offsets in self.levels:
             offsets, rows = segments.take(offsets, rows)

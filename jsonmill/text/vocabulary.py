@@ -79,32 +79,32 @@ class Vocabulary:
             raise ValueError(f"expected {len(self.tokens)} counts, got shape {self.counts.shape}")
 
     @classmethod
-    def from_counts(cls, counts: Mapping[str, int]) -> "Vocabulary":
+    def from_counts(cls, counts: Mapping[str, int]) -> Vocabulary:
         """The keys of a mapping, in its order, with their counts."""
         return cls(counts, list(counts.values()))
 
     @classmethod
-    def from_tokens(cls, tokens: Iterable[str]) -> "Vocabulary":
+    def from_tokens(cls, tokens: Iterable[str]) -> Vocabulary:
         """Count a stream of words, and number them in order of first appearance."""
         if isinstance(tokens, str | bytes):
             raise TypeError(f"expected words, got the text {brief(tokens)}; split it first")
         return cls.from_counts(Counter(tokens))
 
-    def top(self, k: int) -> "Vocabulary":
+    def top(self, k: int) -> Vocabulary:
         """The `k` most frequent tokens, in their present order. The earlier of a tie stays."""
         if k < 0:
             raise ValueError(f"k must not be negative, got {k}")
         return self._take(np.sort(np.argsort(-self._known_counts(), kind="stable")[:k]))
 
-    def at_least(self, min_count: int) -> "Vocabulary":
+    def at_least(self, min_count: int) -> Vocabulary:
         """The tokens that were seen at least this often, in their present order."""
         return self._take(np.flatnonzero(self._known_counts() >= min_count))
 
-    def shuffle(self, seed: int) -> "Vocabulary":
+    def shuffle(self, seed: int) -> Vocabulary:
         """The same tokens in a random order. Unknown and padding keep their ids."""
         return self._take(np.random.default_rng(seed).permutation(len(self.tokens)))
 
-    def merge(self, other: "Vocabulary") -> "Vocabulary":
+    def merge(self, other: Vocabulary) -> Vocabulary:
         """These tokens with their ids, then the other's new ones. Counts add if both have any."""
         if self.counts is None or other.counts is None:
             return Vocabulary(dict.fromkeys(self.tokens + other.tokens))
@@ -145,7 +145,7 @@ class Vocabulary:
             )
         return self.counts
 
-    def _take(self, positions: np.ndarray) -> "Vocabulary":
+    def _take(self, positions: np.ndarray) -> Vocabulary:
         counts = None if self.counts is None else self.counts[positions]
         return Vocabulary([self.tokens[i] for i in positions.tolist()], counts)
 
@@ -154,7 +154,7 @@ class Vocabulary:
         return dict(zip(self.tokens, range(len(_MARKERS), len(self))))
 
     @functools.cached_property
-    def _table(self) -> "Table":
+    def _table(self) -> Table:
         from jsonmill.text.kernels import Table
 
         return Table.of(self.tokens, np.arange(len(_MARKERS), len(self)))
@@ -173,7 +173,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.tokens) + len(_MARKERS)
 
-    def __add__(self, other: "Vocabulary") -> "Vocabulary":
+    def __add__(self, other: Vocabulary) -> Vocabulary:
         return self.merge(other) if isinstance(other, Vocabulary) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:

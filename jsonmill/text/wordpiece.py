@@ -79,9 +79,7 @@ class WordPieceTokenizer:
     special_tokens: tuple[str, ...] = attrs.field(default=(), converter=as_tokens)
 
     @classmethod
-    def bert(
-        cls, vocab: PieceSource, lowercase: bool = True, **options: Any
-    ) -> "WordPieceTokenizer":
+    def bert(cls, vocab: PieceSource, lowercase: bool = True, **options: Any) -> WordPieceTokenizer:
         """A tokenizer that first cleans and splits its input as BERT does.
 
         `lowercase` also strips accents, and must be False for a cased model. A text that spells
@@ -203,7 +201,7 @@ class WordPieceTokenizer:
         return np.array(self.vocab, object)
 
     @functools.cached_property
-    def _pieces(self) -> "Pieces":
+    def _pieces(self) -> Pieces:
         from jsonmill.text.kernels import Pieces
 
         longest, skip = self.max_chars_per_token or sys.maxsize, len(self.suffix_indicator)
@@ -217,7 +215,7 @@ class WordPieceTokenizer:
         return Pieces.of(first, later, *limits, self.split_unknown_characters)
 
     @functools.cached_property
-    def _splitter(self) -> "Splitter":
+    def _splitter(self) -> Splitter:
         from jsonmill.text.bert import Splitter
 
         known = [token for token in self.special_tokens if token and token in self._ids]

@@ -1,6 +1,7 @@
 """Every error and warning of jsonmill's own."""
 
 import reprlib
+from typing import override
 
 
 class JsonmillError(Exception):
@@ -59,6 +60,7 @@ class LeakWarning(UserWarning):
 
 
 class _Brief(reprlib.Repr):
+    @override
     def repr_int(self, x: int, level: int) -> str:
         # Python refuses to write out an integer of thousands of digits.
         return super().repr_int(x, level) if x.bit_length() < 2000 else "<a huge integer>"

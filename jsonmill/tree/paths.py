@@ -15,8 +15,8 @@ class Wildcard(enum.Enum):
 
 
 ITEMS, VALUES = Wildcard.ITEMS, Wildcard.VALUES
-Step = str | Wildcard
-Path = tuple[Step, ...]
+type Step = str | Wildcard
+type Path = tuple[Step, ...]
 
 _PLAIN_KEY = re.compile(r"[\w@-]+")
 _STEP = re.compile(

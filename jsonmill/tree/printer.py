@@ -18,10 +18,10 @@ _MAX_WIDTH = 160
 
 class _Line(NamedTuple):
     text: str
-    below: list["_Line"]
+    below: list[_Line]
 
 
-def _outline(tree: "Tree", max_lines: int | None) -> _Line:
+def _outline(tree: Tree, max_lines: int | None) -> _Line:
     """Spend the lines breadth first, so that a large tree loses its depths and keeps its shape."""
     root = _Line(_fit(tree.caption()), [])
     pending, used = deque([(tree, root)]), 1
@@ -43,7 +43,7 @@ def _outline(tree: "Tree", max_lines: int | None) -> _Line:
     return root
 
 
-def _name(parent: "Tree", name: str) -> str:
+def _name(parent: Tree, name: str) -> str:
     step = parent.step(name)
     return f"({name})" if step is None else format_step(step).removeprefix(".")
 
@@ -52,7 +52,7 @@ def _fit(text: str) -> str:
     return printable(text if len(text) <= _MAX_WIDTH else text[: _MAX_WIDTH - 1] + "…")
 
 
-def to_text(tree: "Tree", max_lines: int | None) -> str:
+def to_text(tree: Tree, max_lines: int | None) -> str:
     """Draw a tree with box characters."""
     root = _outline(tree, max_lines)
     return "\n".join([root.text, *_draw(root, "")])
@@ -65,7 +65,7 @@ def _draw(line: _Line, margin: str) -> Iterator[str]:
         yield from _draw(child, margin + ("   " if last else "│  "))
 
 
-def to_html(tree: "Tree") -> str:
+def to_html(tree: Tree) -> str:
     """Draw a tree as nested ``<details>``, with its first levels open."""
     body = _details(_outline(tree, _MAX_HTML_LINES), open_levels=3)
     return f'<div style="font-family:monospace;line-height:1.5">{body}</div>'

@@ -3,16 +3,14 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
-
-Named = TypeVar("Named", bound=Callable[..., Any])
 
 _REGISTERED: dict[str, Callable[..., Any]] = {}
 
 
-def register(thing: Named) -> Named:
+def register[Named: Callable[..., Any]](thing: Named) -> Named:
     """Let `save` and `load` find a class or a function by its name.
 
     Registering a name again replaces it, as running a notebook cell twice does. jsonmill's own

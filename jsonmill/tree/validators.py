@@ -5,7 +5,7 @@ from typing import Any
 
 from jsonmill.tree.errors import brief
 
-Validator = Callable[[Any, Any, Any], None]
+type Validator = Callable[[Any, Any, Any], None]
 
 
 def instance_of(kind: type) -> Validator:

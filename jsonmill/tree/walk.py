@@ -2,15 +2,14 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from jsonmill.tree import printer
 from jsonmill.tree.errors import PathError
 from jsonmill.tree.paths import Path, Step, format_path, parse_path
 
-AnyTree = TypeVar("AnyTree", bound="Tree")
 #: The names of the children that lead from a tree down to one of its subtrees.
-Route = tuple[str, ...]
+type Route = tuple[str, ...]
 
 
 class Tree:
@@ -20,7 +19,7 @@ class Tree:
         """The children, by name."""
         return {}
 
-    def with_children(self: AnyTree, children: Mapping[str, Any]) -> AnyTree:
+    def with_children(self, children: Mapping[str, Any]) -> Tree:
         """A tree like this one, with other children under the same names."""
         raise TypeError(f"a {type(self).__name__} cannot be rebuilt from its children")
 
@@ -58,7 +57,7 @@ class Tree:
         return printer.to_html(self)
 
 
-def walk(tree: AnyTree, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def walk(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """Every subtree with its path, each parent before its children."""
     pending = [(path, tree)]
     while pending:
@@ -73,7 +72,7 @@ def extend(path: Path, step: Step | None) -> Path:
     return path if step is None else (*path, step)
 
 
-def map_tree(tree: AnyTree, change: Callable[[Any], Any]) -> AnyTree:
+def map_tree(tree: Tree, change: Callable[[Any], Any]) -> Any:
     """Rebuild a tree from the leaves up, passing each subtree through `change`."""
     children = tree.branches()
     changed = {name: map_tree(child, change) for name, child in children.items()}

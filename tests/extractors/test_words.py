@@ -57,7 +57,7 @@ def test_sorted_batches_feed_an_lstm():
         torch.testing.assert_close(state[:, 1], lstm(embed(ids[1, : lengths[1]]))[1][0])
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", ["fork", "forkserver", "spawn"])
 def test_kernels_in_workers(start):
     both = jm.ExtractMultiple({"words": jm.ExtractWords(["it"]), "pieces": PIECES})
     loader = DataLoader(

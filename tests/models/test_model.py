@@ -191,7 +191,7 @@ def test_second_derivatives(live, inputs_need_gradients):
     assert torch.autograd.gradgradcheck(outputs, (*inputs, *named.values()), fast_mode=True)
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", ["fork", "forkserver", "spawn"])
 def test_workers_of_a_dataloader_serve_nodes_and_packs(start):
     model = built(**LINEAR)
     for data in (X, model.pack(X)):
@@ -243,7 +243,7 @@ def test_a_node_that_was_spoiled_after_its_checks_never_reaches_a_kernel(spoil):
         spoiled = _pytree.tree_unflatten([*arrays[:i], spoil(array), *arrays[i + 1 :]], structure)
         try:
             packed = model.pack(spoiled)
-        except (ValueError, IndexError):  # Ours, or numpy's own check.
+        except ValueError, IndexError:  # Ours, or numpy's own check.
             refused += 1
             continue
         assert 0 <= packed.rows.features.min() <= packed.rows.features.max() < len(model.linear)

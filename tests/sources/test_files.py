@@ -13,6 +13,7 @@ import sys
 import tarfile
 import threading
 import zipfile
+from compression import zstd
 
 import fsspec
 import pytest
@@ -108,7 +109,9 @@ def test_compression(suffix, layout, tmp_path):
     assert list(jm.read(tmp_path / f"a.json.{suffix}")) == DOCUMENTS
 
 
-@pytest.mark.parametrize("module, suffix", [(gzip, "gz"), (bz2, "bz2"), (lzma, "xz")])
+@pytest.mark.parametrize(
+    "module, suffix", [(gzip, "gz"), (bz2, "bz2"), (lzma, "xz"), (zstd, "zst")]
+)
 def test_a_compressed_file_that_is_cut_short(module, suffix, read):
     content = (
         module.compress(lines(range(100, 3000)).encode() + b"12") + module.compress(b"34\n")[:10]

@@ -52,14 +52,15 @@ def test_batches_in_order(kind, make, extractor, docs):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("num_workers", [0, 2])
-def test_each_document_once_in_a_new_order(kind, num_workers, make):
-    loader = make(kind, shuffle=True, seed=1, num_workers=num_workers)
+@pytest.mark.parametrize("start", [None, "fork", "forkserver"])
+def test_each_document_once_in_a_new_order(kind, start, make):
+    workers = {"num_workers": 2, "multiprocessing_context": start} if start else {}
+    loader = make(kind, shuffle=True, seed=1, **workers)
     first, second = list(loader), order(loader)
     assert sorted(order(first)) == sorted(second) == list(range(3000))
     assert order(first) != second != sorted(second)
     assert all(y.tolist() == [n % 3 for n in numbers(node)] for node, y in first)
-    assert order(make(kind, shuffle=True, seed=1, num_workers=num_workers)) == order(first)
+    assert order(make(kind, shuffle=True, seed=1, **workers)) == order(first)
 
 
 def test_torch_draws_the_seed(make):

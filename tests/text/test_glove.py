@@ -196,7 +196,7 @@ def test_progress_shows_only_where_someone_looks(monkeypatch, stream, notebook, 
 
 
 @pytest.mark.parametrize(
-    "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
+    "method", sorted({"fork", "forkserver", "spawn"} & {*multiprocessing.get_all_start_methods()})
 )
 def test_training_works_in_workers(method):
     expected = train_glove(SMALL, threads=2)

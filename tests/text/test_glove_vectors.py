@@ -51,18 +51,21 @@ def test_vectors_are_values():
         vectors_of({"a": [1], "b": [np.nan]})
 
 
-@pytest.mark.parametrize("name", ["vectors.txt", "vectors.txt.gz"])
-def test_gensim_loads_the_file_and_agrees(tmp_path, name):
-    models = pytest.importorskip("gensim.models")
+@pytest.mark.parametrize("name, opener", [("vectors.txt", open), ("vectors.txt.gz", gzip.open)])
+def test_the_file_is_in_the_format_of_word2vec(tmp_path, name, opener):
+    """A header of count and width, then a word and its numbers on each line, between spaces."""
     ours = random_vectors(["né", "a\xa0b", "\x85", "<unk>", "7", *"abcdefghij"])
     ours.save_word2vec(tmp_path / name)
-    theirs = models.KeyedVectors.load_word2vec_format(tmp_path / name)
-    assert theirs.index_to_key == list(ours) and np.array_equal(theirs.vectors, ours.vectors[2:])
-    expected = dict(theirs.most_similar(["b", "c"], ["a"], topn=5))
-    assert list(dict(ours.analogy("a", "b", "c", 5))) == list(expected)
-    assert dict(ours.analogy("a", "b", "c", 5)) == pytest.approx(expected, abs=1e-6)
-    theirs.save_word2vec_format(str(tmp_path / "theirs.txt"))
-    assert WordVectors.load(tmp_path / "theirs.txt") == ours
+    with opener(tmp_path / name, "rb") as file:
+        header, *rows = (line.decode().removesuffix("\n").split(" ") for line in file)
+    assert header == ["15", "5"] and [row[0] for row in rows] == list(ours)
+    assert np.array_equal(np.array([row[1:] for row in rows], np.float32), ours.vectors[2:])
+
+
+def test_a_file_as_word2vec_writes_it_is_read(tmp_path):
+    (tmp_path / "v.txt").write_text("2 3\n</s> 0.500000 -1.000000 0.000000 \nthe 1e-2 2 3 \n")
+    expected = vectors_of({"</s>": [0.5, -1, 0], "the": [0.01, 2, 3]})
+    assert WordVectors.load(tmp_path / "v.txt") == expected
 
 
 WORDS = st.text(st.characters(codec="utf-8", exclude_characters=" \t\r\n"))

@@ -1,7 +1,7 @@
 """The estimator for classes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -64,6 +64,7 @@ class JsonClassifier(ClassifierMixin, JsonEstimator):
         )
         self.class_weight = class_weight
 
+    @override
     def _prepare_targets(self, examples: Examples) -> tuple[Any, np.ndarray, np.ndarray]:
         classes, weights = Classes.of(examples.labels), examples.weights
         if are_measurements(classes.labels.tolist(), len(examples.labels)):

@@ -43,7 +43,7 @@ class Examples:
     unlabelled: int
 
     @classmethod
-    def of(cls, docs: Any, y: Any, sample_weight: Any = None) -> "Examples":
+    def of(cls, docs: Any, y: Any, sample_weight: Any = None) -> Examples:
         """Read the labels, and keep the documents if they could be read only once."""
         if is_extracted(docs := joined(docs)):
             data, labels = docs, _stored_labels(docs, y)

@@ -1,6 +1,6 @@
 """The estimator for numbers."""
 
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -25,6 +25,7 @@ class JsonRegressor(RegressorMixin, JsonEstimator):
 
     _regime = Regime(passes=30, dropout=0, linear_rate=10, ridge=0.05)
 
+    @override
     def _prepare_targets(self, examples: Examples) -> tuple[Any, np.ndarray, np.ndarray]:
         numbers = Numbers.of(examples.labels)
         return numbers, numbers.encode(examples.labels), examples.weights

@@ -25,7 +25,7 @@ class Classes:
     most_blend = math.inf
 
     @classmethod
-    def of(cls, labels: Sequence[Any]) -> "Classes":
+    def of(cls, labels: Sequence[Any]) -> Classes:
         """The classes among some labels."""
         try:
             distinct = [label for _, label in dict.fromkeys(map(_tagged, labels))]
@@ -94,7 +94,7 @@ class Numbers:
     most_blend = 1
 
     @classmethod
-    def of(cls, labels: Sequence[Any]) -> "Numbers":
+    def of(cls, labels: Sequence[Any]) -> Numbers:
         """The scale of some labels."""
         values = as_numbers(labels)
         size = float(np.abs(values).max()) or 1.0

@@ -54,7 +54,7 @@ class Budget:
     batch_size: int
 
     @classmethod
-    def of(cls, count: int, regime: Regime, epochs: float | None, size: int | None) -> "Budget":
+    def of(cls, count: int, regime: Regime, epochs: float | None, size: int | None) -> Budget:
         """The budget for so many documents, where the user has not set it."""
         if not all(given is None or 0 < given < math.inf for given in (epochs, size)):
             raise ValueError(f"epochs and batch_size are positive, not {epochs} and {size}")

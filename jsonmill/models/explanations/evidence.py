@@ -18,7 +18,7 @@ _MOST_RIVALS = 3
 _MOST_DONORS = 3
 _DONOR_ITEMS = 200
 #: A part, and the part whose value it is given.
-Swap = tuple[int, int]
+type Swap = tuple[int, int]
 
 
 def find_evidence(trials: Trials) -> np.ndarray:

@@ -17,7 +17,7 @@ from jsonmill.tree.paths import ITEMS, Step, format_step
 from jsonmill.tree.walk import descend, routes
 
 #: The keys and positions that lead to one value of one document.
-Location = tuple[str | int, ...]
+type Location = tuple[str | int, ...]
 # So many characters take about as long to extract as one small value.
 _CHARACTERS_PER_VALUE = 16
 _MOST_KEYS_TRIED = 200

@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from itertools import islice
+from itertools import batched
 
 from jsonmill.text.glove.budget import Budget
 from jsonmill.tree.errors import brief
 
-Text = str | Iterable[str]
-Tokenizer = Callable[[str], Iterable[str]]
+type Text = str | Iterable[str]
+type Tokenizer = Callable[[str], Iterable[str]]
 
 PIECE = 1 << 15
 _SPACE = re.compile(r"\s")
@@ -46,6 +46,4 @@ def _runs(words: Iterable[str], rule: str) -> Iterator[Iterable[str]]:
         return
     if isinstance(words, str | bytes | Mapping | Set) or not isinstance(words, Iterable):
         raise TypeError(f"{rule}, got {brief(words)}")
-    rest = iter(words)
-    while run := list(islice(rest, PIECE // 8)):
-        yield run
+    yield from batched(words, PIECE // 8)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import io
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any, TextIO, override
 
 from jsonmill.sources.locations import Damaged, File
 from jsonmill.text.glove.pieces import PIECE, Text, Tokenizer
@@ -17,9 +17,11 @@ class _Stream(io.RawIOBase):
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks, self._rest = filter(None, blocks), memoryview(b"")
 
+    @override
     def readable(self) -> bool:
         return True
 
+    @override
     def readinto(self, buffer: Any) -> int:
         block = self._rest or memoryview(next(self._blocks, b""))
         size = min(len(buffer), len(block))

@@ -65,7 +65,7 @@ class WordVectors:
             )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], limit: int | None = None) -> "WordVectors":
+    def load(cls, path: str | os.PathLike[str], limit: int | None = None) -> WordVectors:
         """Read a file in the text format of word2vec or of GloVe, or its first `limit` words."""
         words, vectors = read_vectors(path, limit)
         return cls(Vocabulary(words), vectors)

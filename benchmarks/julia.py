@@ -20,7 +20,7 @@ import orjson
 
 import jsonmill as jm
 from benchmarks.common import best, data_folder, duration, print_table, repeated, typical
-from jsonmill.schema import rules
+from jsonmill.schema.suggestion import rules
 
 UNREAD = {"mutagenesis": ["mutagenic"], "recipes": ["cuisine", "id"], "cord": []}
 # Milliseconds, for mutagenesis, recipes and cord.

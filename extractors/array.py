@@ -5,10 +5,10 @@ from typing import override
 
 import attrs
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import ARRAY
 from jsonmill.extractors.base import Container, Extractor, checked
 from jsonmill.nodes import BagNode, Node
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import ARRAY
 from jsonmill.tree.paths import ITEMS, Step
 
 

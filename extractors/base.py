@@ -4,13 +4,13 @@ import warnings
 from collections.abc import Collection, Mapping
 from typing import Any, Self, override
 
-from jsonmill.extractors import editing, running, values
+from jsonmill.columns.column import Column
+from jsonmill.columns.objects import ObjectColumn
+from jsonmill.columns.values import ARRAY, KINDS, OBJECT
+from jsonmill.extractors import editing, one_by_one, running
 from jsonmill.nodes import Node, extractempty
-from jsonmill.nodes.values import same
-from jsonmill.sources.column import Column
+from jsonmill.nodes.equality import same
 from jsonmill.sources.documents import as_source
-from jsonmill.sources.objects import ObjectColumn
-from jsonmill.sources.values import ARRAY, KINDS, OBJECT
 from jsonmill.tree.errors import MismatchWarning, StructureError, brief
 from jsonmill.tree.limits import make_room
 from jsonmill.tree.paths import Step, format_path, format_step
@@ -47,7 +47,7 @@ class Extractor(Tree):
 
     def extract(self, column: Column) -> Node:
         """A node with one observation for each row of a column."""
-        return values.extract_each(self, column)
+        return one_by_one.extract_each(self, column)
 
     def extract_one(self, value: Any) -> Any:
         """A node with one observation for a value or `missing`, and none for `extractempty`.

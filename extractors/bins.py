@@ -7,12 +7,12 @@ from typing import Any, override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import NUMBER, STRING
 from jsonmill.extractors.base import Extractor
 from jsonmill.extractors.scaling import finite, placeholders
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes.buffers import Dense
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import NUMBER, STRING
 from jsonmill.tree.errors import brief
 
 

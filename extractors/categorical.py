@@ -7,11 +7,11 @@ from typing import Any, override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import BOOLEAN, NUMBER, STRING, as_json, category_index
 from jsonmill.extractors.base import Extractor
 from jsonmill.extractors.scaling import placeholders
 from jsonmill.nodes import ArrayNode, Codes, Node
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import BOOLEAN, NUMBER, STRING, as_json, category_index
 from jsonmill.tree.errors import brief
 
 

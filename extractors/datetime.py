@@ -5,12 +5,12 @@ from typing import Any, override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import NUMBER, STRING, parse_date
 from jsonmill.extractors.base import Extractor
 from jsonmill.extractors.scaling import finite, placeholders, scaled
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes.buffers import Dense
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import NUMBER, STRING, parse_date
 from jsonmill.tree.validators import one_of
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}

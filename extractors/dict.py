@@ -6,11 +6,11 @@ from typing import override
 
 import attrs
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import OBJECT
 from jsonmill.extractors.base import Container, Extractor, checked_children
 from jsonmill.extractors.map import ExtractMap
 from jsonmill.nodes import Node, ProductNode
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import OBJECT
 from jsonmill.tree.paths import VALUES, Step
 from jsonmill.tree.validators import instance_of
 

@@ -5,11 +5,11 @@ from typing import override
 
 import attrs
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, checked
 from jsonmill.extractors.scalar import ExtractScalar
 from jsonmill.nodes import Node
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import STRING
 
 # A hyphen after a letter or a digit joins words, as in "utf-8", and is not a minus.
 _NUMBER = re.compile(r"(?:(?<!\w)-)?[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?")

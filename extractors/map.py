@@ -5,11 +5,11 @@ from typing import override
 
 import attrs
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import OBJECT, key_text
 from jsonmill.extractors.base import Container, Extractor, checked
 from jsonmill.extractors.categorical import ExtractCategorical
 from jsonmill.nodes import BagNode, Node, ProductNode
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import OBJECT, key_text
 from jsonmill.tree.paths import VALUES, Step
 
 

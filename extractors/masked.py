@@ -5,12 +5,12 @@ from typing import override
 
 import attrs
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, checked
 from jsonmill.extractors.scaling import placeholders
 from jsonmill.extractors.string import ExtractString
 from jsonmill.nodes import Node
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import STRING
 
 _HEX = "[0-9a-fA-F]"
 # Digits alone may be a time, an amount or a fraction, so a hash needs a letter.

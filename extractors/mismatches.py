@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 import attrs
 
-from jsonmill.extractors.values import nested_mismatches
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import OBJECT
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import OBJECT
+from jsonmill.extractors.one_by_one import nested_mismatches
 from jsonmill.tree.errors import MismatchError, MismatchWarning, brief
 from jsonmill.tree.paths import format_path
 from jsonmill.tree.registry import register

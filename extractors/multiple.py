@@ -6,10 +6,10 @@ from typing import override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column, Mismatch
+from jsonmill.columns.values import KINDS
 from jsonmill.extractors.base import Container, Extractor, checked_children
 from jsonmill.nodes import Node, ProductNode
-from jsonmill.sources.column import Column, Mismatch
-from jsonmill.sources.values import KINDS
 
 
 @attrs.frozen

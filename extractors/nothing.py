@@ -4,9 +4,9 @@ from typing import override
 
 import attrs
 
+from jsonmill.columns.column import Column
 from jsonmill.extractors.base import Container
 from jsonmill.nodes import Node, ProductNode
-from jsonmill.sources.column import Column
 
 
 @attrs.frozen

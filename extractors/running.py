@@ -3,11 +3,11 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.objects import ObjectColumn
 from jsonmill.extractors.mismatches import Report
 from jsonmill.nodes import BagNode, Node, catobs, emptyismissing
 from jsonmill.nodes.tensors import register_pytrees
-from jsonmill.sources.column import Column
-from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.parallel import map_parts
 from jsonmill.sources.source import Part, Source, each_column
 from jsonmill.tree.walk import map_tree

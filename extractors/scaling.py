@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.sources.values import as_json
+from jsonmill.columns.values import as_json
 from jsonmill.tree.errors import brief
 
 _LARGEST = float(np.finfo(np.float32).max)

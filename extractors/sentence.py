@@ -4,11 +4,11 @@ from typing import override
 
 import attrs
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, checked
 from jsonmill.extractors.string import ExtractString
 from jsonmill.nodes import BagNode, Node
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import STRING
 from jsonmill.text.words import split_words
 
 

@@ -5,10 +5,10 @@ from typing import Any, override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor
 from jsonmill.nodes import ArrayNode, NGrams, Node
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import STRING
 from jsonmill.tree.validators import instance_of
 
 _IN_RANGE = [instance_of(int), attrs.validators.ge(1), attrs.validators.lt(2**31)]

@@ -8,11 +8,11 @@ from typing import override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, Learner
 from jsonmill.nodes import ArrayNode, Node, Tokens
 from jsonmill.nodes import offsets as segments
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import STRING
 from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import NotFittedError
 from jsonmill.tree.paths import format_path

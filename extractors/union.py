@@ -5,10 +5,10 @@ from typing import Any, override
 
 import attrs
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import KINDS
 from jsonmill.extractors.base import Container, Extractor, checked_children
 from jsonmill.nodes import Node, ProductNode
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import KINDS
 
 
 def _by_kind(children: Any) -> dict[str, Extractor]:

@@ -6,13 +6,13 @@ from typing import Any, override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column, Mismatch
+from jsonmill.columns.values import ARRAY
 from jsonmill.extractors.base import Extractor
 from jsonmill.extractors.scaling import finite, scaled
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.buffers import Dense
-from jsonmill.sources.column import Column, Mismatch
-from jsonmill.sources.values import ARRAY
 
 
 def _one_or_each(value: Any) -> float | tuple[float, ...]:

@@ -5,11 +5,11 @@ from typing import override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor
 from jsonmill.extractors.words import bag_of_codes
 from jsonmill.nodes import Codes, Node
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import STRING
 from jsonmill.text.wordpiece import WordPieceTokenizer
 from jsonmill.tree.validators import instance_of
 

@@ -9,11 +9,11 @@ import attrs
 import numpy as np
 from attrs import validators
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, Learner
 from jsonmill.nodes import ArrayNode, BagNode, Codes, Node, Strings
 from jsonmill.nodes import offsets as segments
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import STRING
 from jsonmill.text.vocabulary import Vocabulary, as_tokens
 from jsonmill.text.words import in_chunks, word_spans
 from jsonmill.tree.errors import NotFittedError, brief

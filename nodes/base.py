@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, override
 
 from jsonmill.nodes import tensors
+from jsonmill.nodes.equality import same
 from jsonmill.nodes.offsets import Rows
 from jsonmill.nodes.selection import as_rows
-from jsonmill.nodes.values import same
 from jsonmill.tree.errors import PathError, StructureError
 from jsonmill.tree.paths import Path, format_path
 from jsonmill.tree.walk import Tree, extend, map_tree

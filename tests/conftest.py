@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,3 +24,21 @@ def data_folder():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set JSONMILL_DATA to the folder of public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
+
+
+@pytest.fixture
+def in_new_process(tmp_path):
+    """Runs a program in the test's own folder."""
+
+    def run(program):
+        command = [sys.executable, "-c", program]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+
+    return run

@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import jsonmill as jm
+from jsonmill import extractors
 from tests.modules import MODULES, ROOT
 
 SETUP = configparser.ConfigParser()
@@ -41,14 +42,14 @@ def test_each_package_is_listed_and_has_what_it_exports(name):
 
 
 def test_every_extractor_is_exported():
-    assert set(jm.extractors.__all__) <= set(jm.__all__)
+    assert set(extractors.__all__) <= set(jm.__all__)
     classes = {
         node.name
         for path in MODULES.values()
         for node in ast.parse(path.read_bytes()).body
         if isinstance(node, ast.ClassDef) and node.name.startswith("Extract")
     }
-    assert classes == set(jm.extractors.__all__)
+    assert classes == set(extractors.__all__)
 
 
 def test_every_imported_library_is_declared():

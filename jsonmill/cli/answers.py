@@ -7,15 +7,15 @@ from typing import Any
 import click
 
 from jsonmill.cli import options
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import as_json
 from jsonmill.extractors import running
 from jsonmill.extractors.mismatches import Report
 from jsonmill.nodes import Node
-from jsonmill.sources.column import Column
 from jsonmill.sources.files import read
 from jsonmill.sources.source import each_column
-from jsonmill.sources.values import as_json
-from jsonmill.storage.files import load
-from jsonmill.storage.labels import label_keys, labels_of
+from jsonmill.storage.datasets.labels import label_keys, labels_of
+from jsonmill.storage.saved.files import load
 from jsonmill.tree.errors import LabelError, StorageError
 from jsonmill.tree.paths import printable
 

@@ -15,7 +15,7 @@ _TRAINING, _HELD_OUT = 1500, 500
 @options.seed
 def demo(seed: int) -> None:
     """Show each step, from raw JSON to a trained model, on generated data."""
-    from jsonmill.models import JsonClassifier
+    from jsonmill import JsonClassifier
 
     docs = accounts(_TRAINING + _HELD_OUT, seed)
     training, held_out = docs[:_TRAINING], docs[_TRAINING:]

@@ -7,8 +7,8 @@ import click
 
 from jsonmill.cli import options
 from jsonmill.cli.answers import answers_documents, stream
+from jsonmill.columns.column import Column
 from jsonmill.nodes import Node
-from jsonmill.sources.column import Column
 
 
 @click.command()
@@ -24,7 +24,7 @@ def explain(tolerance: float | None, **where: Any) -> None:
     Each line of JSON holds the prediction, a small part of the document that gives the same one,
     and a score for each location in that part.
     """
-    from jsonmill.models.explanations.explain import explain_value
+    from jsonmill.explanations.explain import explain_value
 
     def explanations(estimator: Any, column: Column, node: Node) -> Iterator[dict[str, Any]]:
         for doc in column.to_list():

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score
 
-from jsonmill.models.estimators.examples import Examples
-from jsonmill.models.estimators.targets import Classes, as_numbers
+from jsonmill.estimators.examples import Examples
+from jsonmill.learning.targets import Classes, as_numbers
 
 
 def draw(labels: list[Any], classify: bool, share: float, seed: int) -> np.ndarray:

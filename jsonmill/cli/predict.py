@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from jsonmill.cli.answers import answers_documents, stream
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import key_text
 from jsonmill.nodes import Node
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import key_text
 
 
 @click.command()

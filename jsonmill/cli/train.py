@@ -11,11 +11,11 @@ from typing import Any
 import click
 
 from jsonmill.cli import options
-from jsonmill.sources.values import parse_decimal
-from jsonmill.storage.container import FILE, format_of
-from jsonmill.storage.files import save
-from jsonmill.storage.labels import label_keys
+from jsonmill.columns.values import parse_decimal
+from jsonmill.storage.datasets.labels import label_keys
 from jsonmill.storage.places import Place
+from jsonmill.storage.saved.container import FILE, format_of
+from jsonmill.storage.saved.files import save
 from jsonmill.tree.errors import LabelError, StorageError, brief
 from jsonmill.tree.paths import format_path, printable
 
@@ -72,8 +72,8 @@ def train(
     if output is not None:
         _check_output(output, docs)
 
-    from jsonmill.models import JsonClassifier, JsonRegressor
-    from jsonmill.models.estimators.examples import Examples
+    from jsonmill import JsonClassifier, JsonRegressor
+    from jsonmill.estimators.examples import Examples
 
     examples = Examples.of(docs, label)
     classify, reason = _choose_task(examples.labels, task)
@@ -93,8 +93,8 @@ def train(
 
 def _choose_task(labels: list[Any], task: str | None) -> tuple[bool, str]:
     """Whether to classify, and why."""
-    from jsonmill.models.estimators.classifier import are_measurements
-    from jsonmill.models.estimators.targets import Classes, Numbers
+    from jsonmill.estimators.classifier import are_measurements
+    from jsonmill.learning.targets import Classes, Numbers
 
     if task == "regress":
         Numbers.of(labels)

@@ -1,7 +1,4 @@
-"""Multi-instance models, and the estimators built on them."""
-
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+"""Multi-instance models: plain torch modules with the shape of an extractor."""
 
 from jsonmill.models.bags import Bags
 from jsonmill.models.builder import build_model
@@ -21,29 +18,12 @@ from jsonmill.models.pooling import (
 )
 from jsonmill.nodes.tensors import register_pytrees
 
-if TYPE_CHECKING:
-    from jsonmill.models.estimators.classifier import JsonClassifier
-    from jsonmill.models.estimators.regressor import JsonRegressor
-    from jsonmill.models.explanations.explain import Explanation
-    from jsonmill.models.explanations.importances import PathImportances
-
-# scikit-learn takes a second to load, and a plain training loop has no use for it.
-_LAZY_NAMES = {
-    "Explanation": "explanations.explain",
-    "JsonClassifier": "estimators.classifier",
-    "JsonRegressor": "estimators.regressor",
-    "PathImportances": "explanations.importances",
-}
-
 __all__ = [
     "ArrayModel",
     "AttentionPooling",
     "BagModel",
     "Bags",
     "CountPooling",
-    "Explanation",
-    "JsonClassifier",
-    "JsonRegressor",
     "LogSumExpPooling",
     "MaxPooling",
     "MeanMaxCountPooling",
@@ -51,7 +31,6 @@ __all__ = [
     "Model",
     "PNormPooling",
     "Packed",
-    "PathImportances",
     "Pooling",
     "ProductModel",
     "SumPooling",
@@ -59,9 +38,3 @@ __all__ = [
 ]
 
 register_pytrees()
-
-
-def __getattr__(name: str) -> Any:
-    if name in _LAZY_NAMES:
-        return getattr(import_module(f"jsonmill.models.{_LAZY_NAMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,9 +1,9 @@
 """Statistics for each path, and the rules that turn them into an extractor."""
 
 from jsonmill.schema.infer import infer_schema
-from jsonmill.schema.rich_rules import RICH_RULES
-from jsonmill.schema.rules import RULES
 from jsonmill.schema.schema import Schema
-from jsonmill.schema.suggest import Suggester, suggest_extractor
+from jsonmill.schema.suggestion.rich_rules import RICH_RULES
+from jsonmill.schema.suggestion.rules import RULES
+from jsonmill.schema.suggestion.suggest import Suggester, suggest_extractor
 
 __all__ = ["RICH_RULES", "RULES", "Schema", "Suggester", "infer_schema", "suggest_extractor"]

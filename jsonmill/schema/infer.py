@@ -3,11 +3,11 @@
 from itertools import islice
 from typing import Any
 
-from jsonmill.schema.folding import fold_maps
+from jsonmill.columns.column import Column
 from jsonmill.schema.schema import Schema
-from jsonmill.schema.stats import PathBudget, Stats, too_many_paths
-from jsonmill.schema.tally import spill_to_fit
-from jsonmill.sources.column import Column
+from jsonmill.schema.statistics.folding import fold_maps
+from jsonmill.schema.statistics.stats import PathBudget, Stats, too_many_paths
+from jsonmill.schema.statistics.tally import spill_to_fit
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.parallel import map_parts
 from jsonmill.sources.source import Part, each_column

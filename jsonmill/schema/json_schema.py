@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
+from jsonmill.columns.values import ARRAY, NULL, NUMBER, OBJECT
 from jsonmill.schema.schema import Schema
-from jsonmill.sources.values import ARRAY, NULL, NUMBER, OBJECT
 from jsonmill.tree.errors import SchemaError
 
 type Json = dict[str, Any]

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, override
 
 import attrs
 
-from jsonmill.schema.folding import folded, restricted
-from jsonmill.schema.sketches import Quantiles
-from jsonmill.schema.stats import Stats
-from jsonmill.sources.values import ARRAY, BOOLEAN, KINDS, NUMBER, OBJECT, STRING, plain_number
+from jsonmill.columns.values import ARRAY, BOOLEAN, KINDS, NUMBER, OBJECT, STRING, plain_number
+from jsonmill.schema.statistics.folding import folded, restricted
+from jsonmill.schema.statistics.sketches import Quantiles
+from jsonmill.schema.statistics.stats import Stats
 from jsonmill.tree.errors import SchemaError, brief
 from jsonmill.tree.paths import ITEMS, VALUES, Step, format_step
 from jsonmill.tree.registry import register
 from jsonmill.tree.walk import Tree, subtree, walk
 
 if TYPE_CHECKING:
-    from jsonmill.schema.diff import SchemaDiff
+    from jsonmill.schema.drift.diff import SchemaDiff
 
 
 @register
@@ -249,7 +249,7 @@ class Schema(Tree):
 
     def diff(self, other: Schema) -> SchemaDiff:
         """What has changed from this schema, such as the training data's, to a later one."""
-        from jsonmill.schema.diff import diff
+        from jsonmill.schema.drift.diff import diff
 
         return diff(self, other)
 
@@ -261,13 +261,13 @@ class Schema(Tree):
 
     def to_html(self) -> str:
         """The report: one self-contained page with a searchable tree."""
-        from jsonmill.schema.report import to_html
+        from jsonmill.schema.report.page import to_html
 
         return to_html(self)
 
     @override
     def _repr_html_(self) -> str:
-        from jsonmill.schema.report import to_notebook
+        from jsonmill.schema.report.page import to_notebook
 
         return to_notebook(self)
 

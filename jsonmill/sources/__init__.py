@@ -1,1 +1,1 @@
-"""Files, Python objects and Arrow data, as columns."""
+"""Files, frames and Python objects, as chunks of columns."""

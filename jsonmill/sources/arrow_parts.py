@@ -14,13 +14,13 @@ except ImportError as error:
     error.msg += "; Arrow and Parquet data need it: pip install 'jsonmill[arrow]'"
     raise
 
-from jsonmill.sources.arrow import arrow_column
-from jsonmill.sources.column import Column
+from jsonmill.columns.arrow import arrow_column
+from jsonmill.columns.column import Column
+from jsonmill.sources.findings import Tally
 from jsonmill.sources.locations import File
 from jsonmill.sources.partitions import Partition
 from jsonmill.sources.selection import select
 from jsonmill.sources.source import PART_BYTES, Part, Source, check_names, digest
-from jsonmill.sources.tally import Tally
 from jsonmill.tree.errors import ReadError
 from jsonmill.tree.paths import Path
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import attrs
 
+from jsonmill.columns.objects import ObjectColumn
+from jsonmill.columns.values import key_text
 from jsonmill.sources.in_memory import ObjectSource
-from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.source import Source, check_names
-from jsonmill.sources.values import key_text
 from jsonmill.tree.errors import brief
 
 _ROWS = 1024

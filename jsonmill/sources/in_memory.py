@@ -9,11 +9,11 @@ from typing import Any, override
 
 import orjson
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.objects import ObjectColumn
+from jsonmill.columns.values import as_json
 from jsonmill.sources.chunks import chunk_length, is_wide
-from jsonmill.sources.column import Column
-from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.source import Part, Source, digest
-from jsonmill.sources.values import as_json
 from jsonmill.tree.errors import ReadError
 
 _SAMPLE = 16

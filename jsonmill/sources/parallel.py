@@ -8,8 +8,8 @@ from functools import partial
 from itertools import batched, chain, islice
 from typing import Any
 
+from jsonmill.sources.findings import Tally
 from jsonmill.sources.source import PART_BYTES, Part, Source, Watcher, watch
-from jsonmill.sources.tally import Tally
 from jsonmill.tree.errors import JsonmillError, brief
 
 # Tasks in a round, for each worker. A stream's documents are held here until their round ends.

@@ -3,9 +3,9 @@
 import difflib
 from itertools import islice
 
-from jsonmill.sources.column import Column
-from jsonmill.sources.tally import Tally
-from jsonmill.sources.values import ARRAY, OBJECT
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import ARRAY, OBJECT
+from jsonmill.sources.findings import Tally
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path
 
 _KEYS_TRIED, _KEYS_SHOWN = 1000, 8

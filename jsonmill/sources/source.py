@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from jsonmill.sources.column import Column
-from jsonmill.sources.tally import Tally, progress_bar
+from jsonmill.columns.column import Column
+from jsonmill.sources.findings import Tally, progress_bar
 from jsonmill.tree.errors import ReadError, brief
 
 #: The size, as JSON text, of a part that is worth a worker's time.

@@ -8,18 +8,18 @@ from typing import Any, override
 
 import attrs
 
+from jsonmill.columns.column import Column
+from jsonmill.columns.objects import ObjectColumn
 from jsonmill.sources.arrays import find_cuts, read_array
 from jsonmill.sources.chunks import chunk_length, is_full, is_wide
-from jsonmill.sources.column import Column
+from jsonmill.sources.findings import Fault, Tally
 from jsonmill.sources.layouts import holds_lines, other_format, take_head
 from jsonmill.sources.lines import Cursor, Piece, read_lines, whole_lines
 from jsonmill.sources.locations import Damaged, File, blocks_of
-from jsonmill.sources.objects import ObjectColumn
 from jsonmill.sources.parsing import WHITESPACE, Broken, TooLarge
 from jsonmill.sources.pretty import read_pretty
 from jsonmill.sources.selection import select
 from jsonmill.sources.source import PART_BYTES, Part, digest
-from jsonmill.sources.tally import Fault, Tally
 from jsonmill.tree.errors import LimitError, ReadError
 from jsonmill.tree.paths import ITEMS, Path
 

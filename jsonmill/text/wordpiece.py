@@ -11,7 +11,7 @@ from attrs import validators
 
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.strings import Strings
-from jsonmill.text.pieces import PieceSource, as_pieces
+from jsonmill.text.piece_files import PieceSource, as_pieces
 from jsonmill.text.ragged import Ragged, flatten
 from jsonmill.text.vocabulary import as_tokens
 from jsonmill.text.words import in_chunks, split_words

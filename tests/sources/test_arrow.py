@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jsonmill as jm
+from jsonmill.columns.objects import ObjectColumn
 from jsonmill.sources.documents import as_source
-from jsonmill.sources.objects import ObjectColumn
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")

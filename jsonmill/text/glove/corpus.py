@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jsonmill.nodes.strings import Strings
+from jsonmill.text.glove.batches import PIECE, Text, Tokenizer, pieces_of
 from jsonmill.text.glove.budget import Budget, Shelf
-from jsonmill.text.glove.pieces import PIECE, Text, Tokenizer, pieces_of
 from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import ReadError, brief
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from jsonmill.sources.column import Column
-from jsonmill.sources.values import ARRAY, STRING
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import ARRAY, STRING
 from jsonmill.tree.errors import MismatchWarning, PathError
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_path
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO, override
 
 from jsonmill.sources.locations import Damaged, File
-from jsonmill.text.glove.pieces import PIECE, Text, Tokenizer
+from jsonmill.text.glove.batches import PIECE, Text, Tokenizer
 from jsonmill.tree.errors import ReadError, brief
 
 _MAX_WORD = 1 << 18

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from jsonmill.text.glove.batches import Text, Tokenizer
 from jsonmill.text.glove.budget import Budget
 from jsonmill.text.glove.corpus import bytes_for, read_corpus
-from jsonmill.text.glove.pieces import Text, Tokenizer
 from jsonmill.text.glove.vectors import WordVectors
 from jsonmill.tree.errors import JsonmillError, ReadError, brief
 

@@ -1,0 +1,64 @@
+"""Extraction for extractors that take one value at a time."""
+
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+from jsonmill.columns.column import Column
+from jsonmill.nodes import BagNode, Node, extractempty, missing
+from jsonmill.nodes.base import join
+from jsonmill.tree.errors import StructureError, brief
+from jsonmill.tree.paths import format_path
+from jsonmill.tree.walk import map_tree, walk
+
+if TYPE_CHECKING:
+    from jsonmill.extractors.base import Extractor
+
+#: While `extract_one` runs: what the extractors that it calls expected, and did not get.
+nested_mismatches: ContextVar[list[str] | None] = ContextVar("nested_mismatches", default=None)
+
+
+def extract_each(extractor: Extractor, column: Column) -> Node:
+    """Call `extract_one` on every row of a column, and join the results."""
+    if not len(column):
+        return _empty(extractor, column)
+    nodes, unread, nested = [], [], list[str]()
+    token = nested_mismatches.set(nested)
+    try:
+        for row, value in enumerate(column.to_list()):
+            value, before = missing if value is None else value, len(nested)
+            node = extractor.extract_one(value)
+            if node is NotImplemented or len(nested) > before:
+                unread.append(row)
+            if node is NotImplemented:
+                value, node = missing, extractor.extract_one(missing)
+            nodes.append(_checked(extractor, column, value, node))
+    finally:
+        nested_mismatches.reset(token)
+    column.reject(unread, nested[0] if nested else f"what {type(extractor).__name__} reads")
+    node = join(nodes, column.path)
+    if any(isinstance(each, BagNode) and each.instances is None for _, each in walk(node)):
+        # A bag that was given `missing` as its data learns the structure of its child from this.
+        node = join([_empty(extractor, column), node], column.path)
+    return map_tree(node, _expand)
+
+
+def _empty(extractor: Extractor, column: Column) -> Node:
+    return _checked(extractor, column, extractempty, extractor.extract_one(extractempty))
+
+
+def _expand(node: Any) -> Node:
+    """The switch is applied to the finished tree alone, whichever form `extract_one` gave."""
+    if isinstance(node, BagNode) and node.collapsed:
+        node = node.replace()
+        node.collapsed = False
+    return node
+
+
+def _checked(extractor: Extractor, column: Column, value: Any, node: Any) -> Node:
+    count = 0 if value is extractempty else 1
+    if not isinstance(node, Node) or len(node) != count:
+        raise StructureError(
+            f"{type(extractor).__name__}.extract_one({brief(value)}) at {format_path(column.path)} "
+            f"must give a node of {count} observations, but gave {brief(node)}"
+        )
+    return node

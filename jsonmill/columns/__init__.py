@@ -1,0 +1,1 @@
+"""Columns: all the values at one path, on Python objects or on Arrow."""

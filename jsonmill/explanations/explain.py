@@ -1,0 +1,164 @@
+"""Why an estimator predicts what it does for one document."""
+
+import contextlib
+import json
+from itertools import islice
+from typing import Any
+
+import attrs
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from jsonmill.columns.objects import ObjectColumn
+from jsonmill.columns.values import FOREIGN, KIND_OF_TYPE, as_json, check_depth
+from jsonmill.explanations.fragments import Location, Pieces, format_location, plain
+from jsonmill.explanations.goals import SameClass, SameNumber
+from jsonmill.explanations.highlight import Mark, highlighted
+from jsonmill.explanations.pruning import prune, score
+from jsonmill.explanations.trials import Trials
+from jsonmill.extractors import Extractor
+from jsonmill.extractors.mismatches import Report
+from jsonmill.extractors.running import extract_chunk
+from jsonmill.learning.targets import Classes
+from jsonmill.tree.errors import brief
+from jsonmill.tree.paths import ITEMS, parse_path, printable
+
+_SHOWN_SCORES, _SHOWN_CHARACTERS = 10, 400
+
+
+@attrs.frozen(repr=False)
+class Explanation:
+    """A small part of a document that gives nearly the same prediction as all of it.
+
+    Attributes
+    ----------
+    document : JSON value
+        That part. It can be passed to the estimator like any other document.
+    scores : dict
+        For the location of each part that was kept, such as ``$.flows[3].port``, what it adds to
+        the log-odds of the class or to the predicted number. The strongest come first. Positions
+        are those of the original document.
+    prediction, confidence
+        The class and its probability for the whole document; or the number, and None.
+    pruned_prediction, pruned_confidence
+        The same for `document`.
+    """
+
+    document: Any
+    scores: dict[str, float]
+    prediction: Any
+    confidence: float | None
+    pruned_prediction: Any
+    pruned_confidence: float | None
+    _source: Any
+    _marks: dict[Location, Mark]
+
+    def to_json(self) -> dict[str, Any]:
+        """The attributes as a dict. A number's has no confidences."""
+        names = ["prediction", "confidence", "pruned_prediction", "pruned_confidence"]
+        names = names[:: 2 if self.confidence is None else 1]
+        return {name: getattr(self, name) for name in (*names, "document", "scores")}
+
+    def _headline(self) -> str:
+        if self.confidence is None:
+            return f"{self.prediction:.6g}; these parts alone give {self.pruned_prediction:.6g}"
+        return (
+            f"{brief(self.prediction)} with confidence {self.confidence:.3f}; "
+            f"these parts alone give {self.pruned_confidence:.3f}"
+        )
+
+    def __repr__(self) -> str:
+        lines = [
+            f"Explanation of {self._headline()}",
+            json.dumps(self.document, ensure_ascii=False, default=brief),
+            *(f"{s:+10.3g}  {where}" for where, s in islice(self.scores.items(), _SHOWN_SCORES)),
+        ]
+        if len(self.scores) > _SHOWN_SCORES:
+            lines.append(f"{'':12}… {len(self.scores) - _SHOWN_SCORES:,} more")
+        cut = (line[:_SHOWN_CHARACTERS] + "…" * (len(line) > _SHOWN_CHARACTERS) for line in lines)
+        return "\n".join(map(printable, cut))
+
+    def _repr_html_(self) -> str:
+        return highlighted(f"Predicted {self._headline()}", self._source, self._marks)
+
+
+def explain(
+    estimator: Any, doc: Any, *, tolerance: float | None = None, warn: bool = True
+) -> Explanation:
+    """Find a small part of one document that gives nearly the same prediction.
+
+    Parameters
+    ----------
+    estimator : fitted JsonClassifier or JsonRegressor
+    doc : JSON value
+        One of a kind that the extractor cannot read, such as a list of documents, is a `TypeError`.
+    tolerance : float, optional
+        How far the probability of the class may move, 0.05 by default. For a number, how far it
+        may move in standard deviations of the training labels, 0.1 by default.
+    warn : bool
+        Whether values of `doc` that cannot be read give a `MismatchWarning`, as in `predict`.
+
+    Examples
+    --------
+    >>> from jsonmill import JsonClassifier
+    >>> docs = [{"tags": ["a", "b", "cd"[i % 2]]} for i in range(16)]
+    >>> model = JsonClassifier(dim=16, epochs=60, random_state=0).fit(docs, [0, 1] * 8)
+    >>> "d" in explain(model, docs[1]).document["tags"]
+    True
+    """
+    check_is_fitted(estimator)
+    if tolerance is not None and not tolerance >= 0:
+        raise ValueError(f"tolerance is a number from 0 up, not {brief(tolerance)}")
+    if not _is_document(doc, estimator.extractor_):
+        raise TypeError(
+            f"explain takes one document, of the kind that was trained on, not {brief(doc)}"
+        )
+    return explain_value(estimator, doc, tolerance, warn)
+
+
+def _is_document(doc: Any, extractor: Extractor) -> bool:
+    kind = KIND_OF_TYPE.get(type(as_json(doc)), FOREIGN)
+    if kind == FOREIGN or kind in extractor.expects:
+        return kind != FOREIGN
+    # Null is missing, and an array's extractor takes a lone value as its one item.
+    check_depth([doc])
+    extract_chunk(extractor, report := Report(), False, ObjectColumn([doc]))
+    return not any(set(parse_path(path)) <= {ITEMS} for path in report.findings)
+
+
+def explain_value(estimator: Any, doc: Any, tolerance: float | None, warn: bool) -> Explanation:
+    """`explain` for any JSON value: one of the wrong kind is missing, as in `predict`."""
+    check_depth([doc])
+    source, extractor = plain(doc), estimator.extractor_
+
+    def outputs(docs: list[Any], report: Report | None = None) -> np.ndarray:
+        node = extract_chunk(extractor, report or Report(), False, ObjectColumn(docs))
+        return estimator._outputs(node).astype(np.float64)
+
+    before = outputs([source], known := Report())
+    if warn:
+        known.announce(strict=False)
+    target: Any = estimator._target
+    goal = (SameClass if isinstance(target, Classes) else SameNumber)(target, before, tolerance)
+
+    def attempt(pieces: Pieces, report: Report) -> Explanation:
+        kept = prune(trials := Trials(pieces, outputs, goal))
+        document, scores = plain(pieces.build(kept)), score(trials, kept)
+        parts = np.flatnonzero(kept)[1:]
+        parts = parts[np.argsort(-goal.support(scores[parts]), kind="stable")]
+        marks = {
+            pieces.locations[p]: Mark(float(scores[p]), pieces.ends[p] == p + 1) for p in parts
+        }
+        named = {format_location(location): mark.score for location, mark in marks.items()}
+        after = goal.describe(outputs([document], report))
+        return Explanation(document, named, *goal.describe(before), *after, source, marks)
+
+    pieces = Pieces(source, extractor, split_custom=True)
+    if pieces.has_split_custom:
+        # A user's extractor may refuse a value with parts missing, or fail on it in any way.
+        with contextlib.suppress(Exception):
+            found = attempt(pieces, report := Report())
+            if report.findings.keys() <= known.findings.keys():
+                return found
+        pieces = Pieces(source, extractor, split_custom=False)
+    return attempt(pieces, Report())

@@ -1,0 +1,1 @@
+"""Targets, learners, folds and the blend."""

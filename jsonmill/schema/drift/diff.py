@@ -1,0 +1,216 @@
+"""What has drifted between two schemas."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+
+from jsonmill.columns.values import ARRAY, KINDS, NUMBER, OBJECT, STRING
+from jsonmill.schema.drift.alignment import Pool, are_bags, is_fixed, map_keys
+from jsonmill.schema.drift.changes import SchemaDiff
+from jsonmill.schema.drift.reading import Reading
+from jsonmill.schema.schema import Schema
+from jsonmill.tree.errors import SchemaError, brief
+from jsonmill.tree.paths import ITEMS, VALUES, format_step
+
+__all__ = ["SchemaDiff", "diff"]
+
+#: The chance that noise alone makes some rate look changed, shared among all the paths.
+_FALSE_ALARM = 0.01
+#: The chance that a path which is said to have vanished was merely not drawn.
+_NOT_DRAWN = 0.05
+_LEAST_SHIFT = 0.05
+_LISTED_VALUES = 20
+
+
+@attrs.frozen
+class _Rate:
+    """So many hits among so many values, from at most so many documents."""
+
+    hits: int
+    total: int
+    documents: int
+
+    @property
+    def share(self) -> float:
+        return self.hits / max(1, self.total)
+
+    def chance_of(self, other: _Rate) -> float:
+        """How likely noise is to set two rates this far apart: their likelihood ratio."""
+        sizes = [min(rate.total, rate.documents) for rate in (self, other)]
+        if not all(sizes):
+            return 1.0
+        pooled = (self.share * sizes[0] + other.share * sizes[1]) / sum(sizes)
+        evidence = sum(
+            size * seen * math.log(seen / expected)
+            for size, rate in zip(sizes, (self, other))
+            for seen, expected in ((rate.share, pooled), (1 - rate.share, 1 - pooled))
+            if seen and expected
+        )
+        return math.exp(-evidence)
+
+
+def diff(old: Schema, new: Schema) -> SchemaDiff:
+    """See `Schema.diff`."""
+    if not isinstance(new, Schema):
+        raise TypeError(f"expected the result of infer_schema, not {brief(new)}")
+    for which, schema in (("first", old), ("second", new)):
+        if not schema.count:
+            raise SchemaError(f"the {which} schema saw no documents, so nothing can be compared")
+    comparison = _Comparison(SchemaDiff(), _FALSE_ALARM / old.stats.size(), old.count)
+    ours, theirs = (Pool([each.stats], each.count) for each in (old, new))
+    comparison.missing(old.path, _nulls(ours), _nulls(theirs))
+    comparison.values(old.path, ours, theirs)
+    found = comparison.found
+    # The display is cut short, so what touches the most values comes first.
+    return attrs.evolve(
+        found,
+        new_paths=_ranked(found.new_paths, int),
+        vanished_paths=_ranked(found.vanished_paths, int),
+        changed_missing=_ranked(found.changed_missing, lambda rate: abs(rate["new"] - rate["old"])),
+        unseen_categories=_ranked(found.unseen_categories, lambda unseen: unseen["count"]),
+    )
+
+
+def _ranked(changes: dict[str, Any], weight: Callable[[Any], float]) -> dict[str, Any]:
+    return dict(sorted(changes.items(), key=lambda pair: -weight(pair[1])))
+
+
+@attrs.frozen
+class _Comparison:
+    found: SchemaDiff
+    significance: float
+    #: How many the old schema saw.
+    documents: int
+
+    def shifted(self, old: _Rate, new: _Rate) -> bool:
+        """Whether a rate moved by more than noise, and by enough to matter."""
+        low, high = sorted((old.share, new.share))
+        matters = high - low >= _LEAST_SHIFT or high > 2 * low or 1 - low > 2 * (1 - high)
+        return matters and old.chance_of(new) < self.significance
+
+    def missing(self, path: str, old: _Rate, new: _Rate) -> None:
+        if self.shifted(old, new):
+            self.found.changed_missing[path] = {"old": old.share, "new": new.share}
+
+    def values(self, path: str, old: Pool, new: Pool) -> None:
+        if are_bags(old, new):
+            self.types(path, old, new, None)
+            self.inside(path + format_step(ITEMS), old.as_bag(), new.as_bag(), old, new, ARRAY)
+            return
+        reading = Reading(old)
+        self.types(path, old, new, reading)
+        self.categories(path, old, new, reading)
+        self.inside(path + format_step(ITEMS), old.items, new.items, old, new, ARRAY)
+        if old.kinds[OBJECT] or new.kinds[OBJECT]:
+            self.objects(path, old, new)
+
+    def types(self, path: str, old: Pool, new: Pool, reading: Reading | None) -> None:
+        def any_shifted(ours: dict[str, int], theirs: dict[str, int]) -> bool:
+            return any(
+                self.shifted(_among(old, ours.get(name, 0)), _among(new, theirs.get(name, 0)))
+                for name in ours.keys() | theirs.keys()
+            )
+
+        changed = bool(new.kinds.keys() - old.kinds.keys()) or any_shifted(old.kinds, new.kinds)
+        before, after = dict[str, int](), dict[str, int]()
+        for kind in KINDS:
+            counts = [{kind: side.kinds[kind]} if kind in side.kinds else {} for side in (old, new)]
+            if reading is not None and all(counts):
+                forms = [reading.forms(kind, side) for side in (old, new)]
+                if any_shifted(*forms):
+                    changed, counts = True, forms
+            before |= counts[0]
+            after |= counts[1]
+        if changed:
+            self.found.changed_types[path] = {"old": before, "new": after}
+
+    def objects(self, path: str, old: Pool, new: Pool) -> None:
+        folded = map_keys(old, new)
+        (old_keys, old_values), (new_keys, new_values) = old.entries(folded), new.entries(folded)
+        names = [keys.tally(STRING) for keys in (old_keys, new_keys)]
+        for key in old.fields | new.fields:
+            below = path + format_step(key)
+            if key not in folded:
+                ours, theirs = old.field(key), new.field(key)
+                held = [_holding(old, ours.count), _holding(new, theirs.count)]
+                if self.is_in_both(below, ours, theirs, *held):
+                    self.missing(below, _lacking(old, ours.filled), _lacking(new, theirs.filled))
+                    self.values(below, ours, theirs)
+            elif is_fixed(old, key) and all(each and each.is_exact for each in names):
+                # A field that became rare is lost in the later map, which still counts its key.
+                before, after = (each.counts[key] for each in names)
+                self.missing(below, _lacking(old, before), _lacking(new, after))
+        self.inside(path + format_step(VALUES), old_values, new_values, old, new, OBJECT)
+
+    def inside(self, path: str, old: Pool, new: Pool, ours: Pool, theirs: Pool, kind: str) -> None:
+        """Compare the items of arrays, or the values of maps."""
+        held = [
+            _Rate(min(inner.count, _may_hold(outer, kind)), outer.kinds[kind], outer.documents)
+            for inner, outer in ((old, ours), (new, theirs))
+        ]
+        if self.is_in_both(path, old, new, *held):
+            self.missing(path, _nulls(old), _nulls(new))
+            self.values(path, old, new)
+
+    def is_in_both(self, path: str, old: Pool, new: Pool, before: _Rate, after: _Rate) -> bool:
+        """Note a path that only one side has. What lies below it goes without saying."""
+        if new.count and not old.count:
+            self.found.new_paths[path] = new.count
+        elif old.count and not new.count and after.total:
+            was_always_there = before.hits == before.total >= self.documents
+            if was_always_there or before.chance_of(after) < _NOT_DRAWN:
+                self.found.vanished_paths[path] = old.count
+        return bool(old.count and new.count)
+
+    def categories(self, path: str, old: Pool, new: Pool, reading: Reading) -> None:
+        unseen, count = [], 0
+        for kind in (STRING, NUMBER):
+            ours, theirs = old.tally(kind), new.tally(kind)
+            if ours is None or theirs is None or not ours.is_exact:
+                continue
+            later = theirs.known()
+            fresh = later.keys() - ours.counts.keys()
+            if not fresh or not (unlisted := reading.as_categories(kind, fresh)):
+                continue
+            total, hits = new.kinds[kind], sum(later[value] for value in unlisted)
+            if unlisted == fresh:  # Then the values that a spill has forgotten are unseen too.
+                hits += total - later.total()
+            # Integers are read as amounts too, and those seen once foretell more like them.
+            once = _Rate(list(ours.counts.values()).count(1), old.kinds[kind], old.documents)
+            rate = _Rate(hits, total, new.documents)
+            if kind == NUMBER and not (rate.share > once.share and self.shifted(once, rate)):
+                continue
+            unseen += [(value, later[value]) for value in unlisted]
+            count += rate.hits
+        if unseen:
+            unseen.sort(key=lambda pair: (-pair[1], type(pair[0]) is str, pair[0]))
+            self.found.unseen_categories[path] = {
+                "count": count,
+                "share": count / new.filled,
+                "distinct": len(unseen),
+                "values": [value for value, _ in unseen[:_LISTED_VALUES]],
+            }
+
+
+def _nulls(values: Pool) -> _Rate:
+    return _Rate(values.count - values.filled, values.count, values.documents)
+
+
+def _among(values: Pool, count: int) -> _Rate:
+    return _Rate(count, values.filled, values.documents)
+
+
+def _holding(objects: Pool, count: int) -> _Rate:
+    return _Rate(count, objects.kinds[OBJECT], objects.documents)
+
+
+def _lacking(objects: Pool, count: int) -> _Rate:
+    return _holding(objects, objects.kinds[OBJECT] - count)
+
+
+def _may_hold(outer: Pool, kind: str) -> int:
+    """The arrays or objects that are not known to be empty."""
+    lengths = outer.tally(ARRAY) if kind == ARRAY else None
+    return outer.kinds[kind] - (lengths.known()[0] if lengths else 0)

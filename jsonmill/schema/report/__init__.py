@@ -1,0 +1,1 @@
+"""A schema and its suggested extractor, as a page."""

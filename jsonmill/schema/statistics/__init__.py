@@ -1,0 +1,1 @@
+"""What inference gathers about each path."""

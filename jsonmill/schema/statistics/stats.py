@@ -1,0 +1,264 @@
+"""The statistics of one path and of all below it, as inference gathers and merges them."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import ARRAY, BOOLEAN, FOREIGN, NULL, NUMBER, OBJECT, STRING
+from jsonmill.nodes.offsets import lengths_of
+from jsonmill.schema.statistics.maps import MANY_KEYS, Key, data_keys
+from jsonmill.schema.statistics.sketches import VectorSample
+from jsonmill.schema.statistics.string_tally import KeyTally, StringTally
+from jsonmill.schema.statistics.tally import NumberTally, Tally
+from jsonmill.tree.errors import LimitError, ReadError, brief
+from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, make_room, too_deep
+from jsonmill.tree.paths import format_path
+from jsonmill.tree.registry import register
+
+MAX_VECTOR_LENGTH = 4096
+# Beside a map, a new key is a field if it comes this often at once, unless there are too many.
+_COMMON, _MANY_FIELDS = 16, 512
+_TALLIES = {BOOLEAN: Tally, NUMBER: NumberTally, STRING: StringTally, ARRAY: NumberTally}
+
+
+class PathBudget:
+    """Counts new paths, so that one huge document is refused before all its paths are built."""
+
+    spent = 0
+
+    def spend(self, paths: int) -> None:
+        """Note new paths. Maps may yet fold some of them, hence the margin."""
+        self.spent += paths
+        if self.spent > 2 * MAX_PATHS:
+            raise too_many_paths()
+
+
+def too_many_paths() -> LimitError:
+    """The refusal at the limit on paths."""
+    return LimitError(
+        f"the documents have more than {MAX_PATHS:,} paths after maps are folded, which is the "
+        "limit; read a part of them with at="
+    )
+
+
+@register
+@attrs.define(eq=False, repr=False)
+class Stats:
+    """Everything that is known about the values at one path.
+
+    Attributes
+    ----------
+    count : int
+        The number of values, nulls included.
+    kinds : dict
+        The number of values of each kind.
+    tallies : dict
+        For booleans, numbers and strings, their values; for arrays, their lengths.
+    items : Stats or None
+        The items of the arrays.
+    vectors : VectorSample or None
+        Some of the arrays, if all but the empty ones are numbers of one length.
+    fields : dict
+        The values of each fixed key of the objects.
+    keys, rest : Stats or None
+        The keys that are data, and their values.
+    has_lone : bool
+        Whether the values that are not arrays were moved among the items.
+    """
+
+    count: int = 0
+    kinds: dict[str, int] = attrs.Factory(dict)
+    tallies: dict[str, Any] = attrs.Factory(dict)
+    items: Stats | None = None
+    vectors: VectorSample | None = None
+    fields: dict[str, Stats] = attrs.Factory(dict)
+    keys: Stats | None = None
+    rest: Stats | None = None
+    has_lone: bool = False
+
+    def update(self, column: Column, count: int, depth: int, budget: PathBudget) -> None:
+        """Take in a column that holds `count` values, nulls included."""
+        self.count += count
+        for kind, seen in column.kinds().items():
+            self.kinds[kind] = self.kinds.get(kind, 0) + seen
+            if kind == OBJECT:
+                self._update_objects(column.only(OBJECT), _deeper(depth), budget)
+            elif kind == ARRAY:
+                self._update_arrays(column.only(ARRAY), _deeper(depth), budget)
+            elif kind == FOREIGN:
+                value = column.values(FOREIGN)[0]
+                raise ReadError(
+                    f"{format_path(column.path)} holds {brief(value)}, and a "
+                    f"{type(value).__name__} has no JSON counterpart; convert or remove it"
+                )
+            else:
+                self._tally(kind).update(column)
+
+    def _tally(self, kind: str) -> Any:
+        if kind not in self.tallies:
+            self.tallies[kind] = _TALLIES[kind]()
+        return self.tallies[kind]
+
+    def _update_arrays(self, column: Column, depth: int, budget: PathBudget) -> None:
+        items, offsets = column.items()
+        lengths = lengths_of(offsets)[column.rows(ARRAY)]
+        counts = np.bincount(lengths)
+        distinct = counts.nonzero()[0]
+        self._tally(ARRAY).add(dict(zip(distinct.tolist(), counts[distinct].tolist())))
+        if not len(items):
+            return
+        longest, sample = int(distinct[-1]), None
+        one_length = 2 <= longest <= MAX_VECTOR_LENGTH and longest * counts[-1] == len(items)
+        if one_length and items.kinds().keys() <= {NUMBER}:
+            numbers, known = items.numbers()
+            rows = np.where(known, numbers, np.nan).reshape(-1, longest)
+            sample = VectorSample(rows[:0], 0) + VectorSample(rows, len(rows))
+        self._add_vectors(sample)
+        self.items = self.items or Stats()
+        self.items.update(items, len(items), depth, budget)
+
+    def _add_vectors(self, sample: VectorSample | None) -> None:
+        """Take in the sample of some arrays, before their items."""
+        if self.items is None or sample is None:
+            self.vectors = sample
+        elif self.vectors is not None:
+            alike = self.vectors.rows.shape[1] == sample.rows.shape[1]
+            self.vectors = self.vectors + sample if alike else None
+
+    def _update_objects(self, column: Column, depth: int, budget: PathBudget) -> None:
+        counts = column.key_counts()
+        if self.rest is not None:
+            self._admit_late_keys(counts, budget)
+        elif not counts.keys() <= self.fields.keys():
+            self._admit_keys(column, budget)
+        known = [key for key in self.fields if key in counts]
+        for key, values in zip(known, column.fields(known)):
+            self.fields[key].update(values, counts[key], depth, budget)
+        if len(known) < len(counts):
+            others = dict(counts)
+            for key in known:
+                del others[key]
+            self._count_keys(others)
+            values = column.entries(exclude=known)[1]
+            self._map()[1].update(values, len(values), depth, budget)
+
+    def _admit_keys(self, column: Column, budget: PathBudget) -> None:
+        """Make fields of new keys, unless there are so many that they can be seen to be data."""
+        counts = column.key_counts()
+        new = [key for key in counts if key not in self.fields]
+        if len(self.fields) + len(new) > MANY_KEYS:
+            names, values, _ = column.entries(exclude=self.fields)
+            spelled, kind_of = names.to_list(), {}
+            for kind in sorted(values.kinds(), key=values.kinds().__getitem__):
+                kind_of.update({spelled[row]: kind for row in values.positions(kind).tolist()})
+            keys = {name: Key(counts[name], kind_of.get(name, NULL)) for name in new}
+            for name, field in self.fields.items():
+                keys[name] = Key(field.count + counts.get(name, 0), field.main_kind())
+            if folded := data_keys(keys, self.kinds[OBJECT]):
+                self.fold(folded)
+                new = [key for key in new if key not in folded]
+        budget.spend(len(new))
+        self.fields.update({key: Stats() for key in new})
+
+    def _admit_late_keys(self, counts: Mapping[str, int], budget: PathBudget) -> None:
+        """Make fields of frequent keys that are new to the map. Folding may yet move them back."""
+        frequent = [key for key, seen in counts.items() if seen >= _COMMON]
+        new = self._outside_map(key for key in frequent if key not in self.fields)
+        if len(self.fields) + len(new) <= _MANY_FIELDS:
+            budget.spend(len(new))
+            self.fields.update({key: Stats() for key in new})
+
+    def _outside_map(self, keys: Iterable[str]) -> list[str]:
+        """Those of some keys of which the map has surely taken no value."""
+        return self._map()[0].tallies[STRING].unseen(keys)
+
+    def _map(self) -> tuple[Stats, Stats]:
+        """The keys and the values of the map, which is made if there is none."""
+        self.keys = self.keys or Stats(tallies={STRING: KeyTally()})
+        self.rest = self.rest or Stats()
+        return self.keys, self.rest
+
+    def fold(self, keys: Collection[str]) -> None:
+        """Move these fields into the map, which is made if there is none."""
+        for key in [key for key in self.fields if key in keys]:
+            self._add_entry(key, self.fields.pop(key))
+        self._map()
+
+    def _add_entry(self, key: str, values: Stats) -> None:
+        self._count_keys({key: values.count})
+        self._map()[1].absorb(values)
+
+    def _count_keys(self, counts: Mapping[str, int]) -> None:
+        keys, _ = self._map()
+        keys.kinds[STRING] = keys.count = keys.count + sum(counts.values())
+        keys.tallies[STRING].add(counts)
+
+    def absorb(self, other: Stats) -> Stats:
+        """Take in the statistics of later values, which are left as they are. Gives self."""
+        kept = self._fields_apart_from(other) | other._fields_apart_from(self)
+        self.count += other.count
+        for kind, seen in other.kinds.items():
+            self.kinds[kind] = self.kinds.get(kind, 0) + seen
+        for kind, tally in other.tallies.items():
+            self.tallies[kind] = self.tallies.get(kind) or type(tally)()
+            self.tallies[kind].absorb(tally)
+        if other.items is not None:
+            self._add_vectors(other.vectors)
+            self.items = (self.items or Stats()).absorb(other.items)
+        # A key stays a field only if neither side's map can have taken some of its values.
+        had_map = self.rest is not None
+        if other.rest is not None and other.keys is not None:
+            self.fold(self.fields.keys() - other.fields.keys() - kept)
+            for ours, theirs in zip(self._map(), (other.keys, other.rest)):
+                ours.absorb(theirs)
+        for key, field in other.fields.items():
+            if key in self.fields:
+                self.fields[key].absorb(field)
+            elif had_map and key not in kept:
+                self._add_entry(key, field)
+            else:
+                self.fields[key] = Stats().absorb(field)
+        return self
+
+    def _fields_apart_from(self, other: Stats) -> set[str]:
+        """The common fields that the map of other statistics is known not to hold."""
+        if other.keys is None:
+            return set()
+        half = self.kinds.get(OBJECT, 0) / 2
+        common = _COMMON if len(self.fields) <= _MANY_FIELDS else max(_COMMON, half)
+        return set(other._outside_map(k for k, f in self.fields.items() if f.count >= common))
+
+    def main_kind(self) -> str:
+        """The most frequent kind."""
+        return max(sorted(self.kinds), key=self.kinds.__getitem__, default=NULL)
+
+    def below(self) -> Iterator[Stats]:
+        """The statistics one level down."""
+        yield from self.fields.values()
+        yield from filter(None, (self.items, self.rest))
+
+    def all_tallies(self) -> list[Tally]:
+        """The tallies of this path and of all below it."""
+        found, pending = list[Tally](), [self]
+        for stats in pending:
+            found += stats.tallies.values()
+            pending += filter(None, (stats.keys, *stats.below()))
+        return found
+
+    def size(self) -> int:
+        """The number of paths, this one included."""
+        return 1 + sum(child.size() for child in self.below())
+
+    def depth(self) -> int:
+        """The number of levels below this one."""
+        return max((1 + child.depth() for child in self.below()), default=0)
+
+
+def _deeper(depth: int) -> int:
+    if depth >= MAX_DEPTH:
+        raise too_deep()
+    make_room(depth + 1)
+    return depth + 1

@@ -1,0 +1,111 @@
+"""From a schema to an extractor."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import attrs
+
+from jsonmill.extractors import ExtractNothing, Extractor, editing
+from jsonmill.extractors.base import checked
+from jsonmill.schema.schema import Schema
+from jsonmill.schema.suggestion.rules import RULES, Rule
+from jsonmill.tree.errors import PathError, SchemaError, brief
+from jsonmill.tree.paths import VALUES, format_path, parse_path
+from jsonmill.tree.walk import descend, locate
+
+
+@attrs.frozen
+class Suggester:
+    """What a rule calls to get the extractor for a child's schema."""
+
+    rules: Sequence[Rule]
+    overrides: Mapping[str, Extractor]
+    min_count: int
+    #: How many documents the whole schema saw.
+    documents: int
+
+    def __call__(self, schema: Schema) -> Extractor:
+        """The override for a path, or else the choice of the rules."""
+        return self.overrides.get(schema.path) or self.by_rules(schema)
+
+    def field(self, schema: Schema) -> Extractor:
+        """The same for a key of an object, which is left out if it is too rare."""
+        if 0 < schema.filled < self.min_count and not self.is_overridden(schema):
+            times = f"{schema.filled} time{'s' * (schema.filled > 1)}"
+            return ExtractNothing().because(f"seen {times}, fewer than min_count={self.min_count}")
+        return self(schema)
+
+    def by_rules(self, schema: Schema) -> Extractor:
+        """The choice of the first rule that makes one."""
+        for rule in self.rules:
+            if (extractor := rule(schema, self)) is not None:
+                name = getattr(rule, "__name__", "given")
+                return extractor if checked(extractor).reason else extractor.because(f"rule {name}")
+        raise SchemaError(f"no rule gives an extractor for {schema.path}; add jm.RULES to yours")
+
+    def is_overridden(self, schema: Schema) -> bool:
+        """Whether the user chose the extractor for a path, or for one below it."""
+        return any(_is_within(path, schema.path) for path in self.overrides)
+
+
+def _is_within(path: str, outer: str) -> bool:
+    return path == outer or path.startswith((f"{outer}.", f"{outer}["))
+
+
+def _overlap(one: str, other: str) -> bool:
+    return _is_within(one, other) or _is_within(other, one)
+
+
+def suggest_extractor(
+    schema: Schema,
+    *,
+    drop: Iterable[str] | str = (),
+    overrides: Mapping[str, Extractor] | None = None,
+    min_count: int = 1,
+    rules: Sequence[Rule] = RULES,
+) -> Extractor:
+    """An extractor that reads every document of a schema. Each choice carries its reason.
+
+    Parameters
+    ----------
+    schema : Schema
+    drop : paths
+        Not to be read, such as the label. A path that matches nothing is a `PathError`.
+    overrides : mapping of path to extractor
+        Your own choices.
+    min_count : int
+        Keys with fewer values than this are left out.
+    rules : sequence of functions
+        Tried in order at each path; see `RULES`.
+
+    >>> from jsonmill import infer_schema
+    >>> suggest_extractor(infer_schema([{"ok": True, "y": 1, "note": None}]), drop=["y"])
+    ExtractDict  # objects with fixed keys
+    ├─ ok: ExtractCategorical(False, True)  # booleans
+    ├─ note: left out  # always null
+    └─ y: left out  # dropped
+    """
+    if not isinstance(schema, Schema):
+        raise TypeError(f"expected the result of infer_schema, not {brief(schema)}")
+    if not schema.count:
+        raise SchemaError(
+            "the schema is empty, as it saw no documents, so nothing can be suggested"
+        )
+    by_path: dict[str, Extractor] = {}
+    by_map_key = {}
+    for path, chosen in (overrides or {}).items():
+        chosen = checked(chosen).because(chosen.reason or "given as an override")
+        steps, _ = descend(schema, locate(schema, path)[0])
+        if steps[-1:] == (VALUES,) and parse_path(path)[-1] is not VALUES:
+            by_map_key[parse_path(path)] = chosen
+            # No subtree has this path, but it keeps the map from being pruned.
+            steps = (*steps[:-1], parse_path(path)[-1])
+        if other := next((p for p in by_path if _overlap(p, format_path(steps))), None):
+            raise PathError(f"the overrides at {other} and {format_path(steps)} overlap; give one")
+        by_path[format_path(steps)] = chosen
+    extractor = Suggester(rules, by_path, min_count, schema.count)(schema)
+    for steps, chosen in by_map_key.items():
+        extractor = editing.set_field(extractor, steps, chosen)
+    for path in [drop] if isinstance(drop, str) else drop:
+        locate(schema, path)
+        extractor = editing.drop_if_read(extractor, editing.droppable(path))
+    return extractor

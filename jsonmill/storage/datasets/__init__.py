@@ -1,0 +1,1 @@
+"""Extracted documents as shards on disk."""

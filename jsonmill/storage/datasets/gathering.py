@@ -1,0 +1,113 @@
+"""Copying documents out of mapped shards, in a time that does not grow with their number.
+
+All that lies below a document is one run of rows in each array. So a batch is a run for each
+document, which a kernel copies from the address of that document's shard. This module loads numba.
+"""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba import extending
+from numba.core import cgutils
+
+from jsonmill.storage.saved.container import loads
+from jsonmill.tree.jit import kernel
+
+# Its annotations overlook that a caller leaves out the first parameter.
+intrinsic: Any = extending.intrinsic
+
+
+class Span(NamedTuple):
+    """Runs of rows: an int64 array with the shard, the start and the stop of each."""
+
+    runs: np.ndarray
+    rows: int
+
+
+class Addresses:
+    """Where the arrays are in memory, for shards whose arrays have the same names and types."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], shards: int) -> None:
+        self._arrays = {
+            name: (np.zeros(shards, np.int64), a.dtype, a.shape[1:], _row_bytes(a))
+            for name, a in arrays.items()
+        }
+
+    def note(self, shard: int, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take in a shard that has been checked, and that the caller keeps alive."""
+        for name, array in arrays.items():
+            self._arrays[name][0][shard] = array.__array_interface__["data"][0]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    def count(self, span: Span) -> int:
+        return span.rows
+
+    def rows(self, name: str, span: Span) -> np.ndarray:
+        addresses, dtype, shape, size = self._arrays[name]
+        content = np.empty(span.rows * size, np.uint8)
+        _copy_rows(addresses, span.runs, size, content)
+        return np.ndarray((span.rows, *shape), dtype, content)
+
+    def offsets(self, name: str, span: Span) -> tuple[np.ndarray, Span]:
+        offsets, inner = np.empty(span.rows + 1, np.int64), np.empty_like(span.runs)
+        total = _copy_offsets(self._arrays[name][0], span.runs, offsets, inner)
+        return offsets, Span(inner, total)
+
+    def objects(self, content: np.ndarray, offsets: np.ndarray) -> list[Any]:
+        raw = content.tobytes()
+        return [loads(raw[start:stop]) for start, stop in pairwise(offsets.tolist())]
+
+
+def _row_bytes(array: np.ndarray) -> int:
+    return array.itemsize * math.prod(array.shape[1:])
+
+
+@intrinsic
+def _pointer(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], cgutils.voidptr_t)
+
+    return numba.types.voidptr(numba.int64), generate
+
+
+@intrinsic
+def _copy(typing_context: Any, target: Any, source: Any, length: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target, source = (builder.inttoptr(each, cgutils.voidptr_t) for each in arguments[:2])
+        cgutils.raw_memcpy(builder, target, source, arguments[2], 1)
+
+    return numba.void(numba.uint64, numba.int64, numba.int64), generate
+
+
+@kernel
+def _copy_rows(addresses: np.ndarray, runs: np.ndarray, size: int, content: np.ndarray) -> None:
+    written = 0
+    for run in range(len(runs)):
+        shard, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
+        length = (stop - start) * size
+        _copy(content.ctypes.data + np.uint64(written), addresses[shard] + start * size, length)
+        written += length
+
+
+@kernel
+def _copy_offsets(
+    addresses: np.ndarray, runs: np.ndarray, offsets: np.ndarray, inner: np.ndarray
+) -> int:
+    written = total = offsets[0] = 0
+    for run in range(len(runs)):
+        shard, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
+        length = stop - start
+        source = numba.carray(_pointer(addresses[shard] + start * 8), length + 1, np.int64)
+        first, last = source[0], source[length]
+        for i in range(1, length + 1):
+            offsets[np.uint64(written + i)] = source[i] - first + total
+        inner[run, 0], inner[run, 1], inner[run, 2] = shard, first, last
+        written += length
+        total += last - first
+    return total

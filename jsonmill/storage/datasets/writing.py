@@ -1,0 +1,135 @@
+"""Writing a data set: the shards first, and the manifest in one last step."""
+
+import os
+from collections.abc import Iterator, Mapping
+from types import CodeType
+from typing import Any
+
+from jsonmill import __version__
+from jsonmill.columns.objects import ObjectColumn
+from jsonmill.extractors.base import Extractor, checked
+from jsonmill.extractors.mismatches import Report
+from jsonmill.extractors.running import extract_chunk
+from jsonmill.sources.documents import as_source
+from jsonmill.sources.parallel import map_parts
+from jsonmill.sources.source import PART_BYTES, digest
+from jsonmill.storage.datasets.dataset import Dataset
+from jsonmill.storage.datasets.folder import MANIFEST, Shard, check_claim, sweep
+from jsonmill.storage.datasets.labels import check_unread, label_keys
+from jsonmill.storage.datasets.runs import Runs, Writer
+from jsonmill.storage.places import Place
+from jsonmill.storage.saved.arrays import pack_arrays
+from jsonmill.storage.saved.container import DATASET, VERSION, seal
+from jsonmill.storage.saved.encoding import Encoder
+from jsonmill.tree.errors import LabelError, StorageError, brief
+from jsonmill.tree.paths import format_path
+
+
+def write_dataset(
+    extractor: Extractor,
+    docs: Any,
+    path: str | os.PathLike[str],
+    label: str | None = None,
+    keep_input: bool = False,
+    n_jobs: int = 1,
+    *,
+    strict: bool = False,
+    shard_bytes: int = 1 << 25,
+    resume: bool = True,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Dataset:
+    """Extract documents into a folder of shards, in bounded memory, and open the result.
+
+    A data set that is already there stays whole until the new one replaces it in one step. A
+    folder that holds anything else is refused.
+
+    Parameters
+    ----------
+    extractor : Extractor
+    docs : iterable of JSON values, result of `read`, or table
+    path : path or URL of a folder, which every worker can reach
+    label : str, optional
+        The path of each document's label, which the extractor must not read.
+    keep_input, n_jobs, strict
+        As for `Extractor.batch`.
+    shard_bytes : int
+        The size of arrays at which a shard ends, which bounds a worker's memory.
+    resume : bool
+        Keep the shards that an unfinished call made from the same input and extractor.
+    storage_options : dict, optional
+        Settings for fsspec's file system, such as credentials.
+
+    Examples
+    --------
+    >>> from jsonmill import ExtractDict, ExtractScalar
+    >>> docs = [{"age": 30, "plan": "free"}, {"age": 50}]
+    >>> data = write_dataset(ExtractDict({"age": ExtractScalar()}), docs, "memory://users", "plan")
+    >>> data[[1, 0]]["age"].data.tolist(), data.labels
+    ([[50.0], [30.0]], ['free', None])
+    """
+    extractor, source, folder = checked(extractor), as_source(docs), Place.of(path, storage_options)
+    if not shard_bytes >= 1:
+        raise ValueError(f"shard_bytes is a positive number, not {brief(shard_bytes)}")
+    if label is not None:
+        check_unread(extractor, label := format_path(label_keys(label)))
+    empty = extract_chunk(extractor, Report(), keep_input, ObjectColumn([])).numpy()
+    encoder = Encoder()
+    manifest = {"extractor": encoder.encode(extractor), "empty": encoder.encode(empty)}
+    manifest["label"] = label
+    constants = pack_arrays(encoder.arrays) if encoder.arrays else b""
+    settings = (__version__, VERSION, keep_input, strict, shard_bytes)
+    fingerprint = digest(manifest, constants, settings, list(_own_code(encoder.code)))
+    writer = Writer(
+        folder, extractor, empty, label, keep_input, strict, shard_bytes, resume, fingerprint
+    )
+    if folder.system.protocol == "memory":  # Each process has a memory of its own.
+        n_jobs = 1
+    results = map_parts(writer, Runs(source, min(shard_bytes, PART_BYTES)), n_jobs)
+    check_claim(folder)
+    folder.system.makedirs(folder.path, exist_ok=True)
+    shards, report, labelled = [], Report(), 0
+    for receipt in (receipt for receipts in results for receipt in receipts):
+        report.extend(receipt.report)
+        if strict and report.findings:
+            break
+        shards += [receipt.shard] if receipt.shard else []
+        labelled += receipt.labelled
+    report.announce(strict)
+    if label is not None and shards and not labelled:
+        raise LabelError(f"none of the {report.documents:,} documents has a label at {label}")
+    _publish(folder, manifest, shards, constants)
+    return Dataset(folder)
+
+
+def _publish(
+    folder: Place, manifest: dict[str, Any], shards: list[Shard], constants: bytes
+) -> None:
+    extra = [Shard.write(folder, constants, 0)] if constants else []
+    sizes = folder.sizes() if shards else {}
+    for shard in shards:
+        if sizes.get(shard.file) != shard.size:
+            raise StorageError(
+                f"the shard {shard.file} was written, but is not in {folder}; every worker must "
+                "reach that same folder, and nothing else may write there"
+            )
+    manifest["constants"] = extra[0].entry() if extra else None
+    manifest["shards"] = [shard.entry() for shard in shards]
+    (folder / MANIFEST).write(seal(DATASET, manifest, {}))
+    sweep(folder, {shard.file for shard in shards + extra})
+
+
+def _own_code(named: Mapping[str, Any]) -> Iterator[Any]:
+    """The instructions of the user's classes and functions, which may be edited between calls."""
+    for thing in (thing for name, thing in named.items() if not name.startswith("jsonmill.")):
+        members = [each for cls in getattr(thing, "__mro__", ()) for each in vars(cls).values()]
+        for member in (thing, *members):
+            code = getattr(getattr(member, "__func__", member), "__code__", None)
+            # What attrs generates holds a hash that differs in each process.
+            if code is not None and not code.co_filename.startswith("<attrs"):
+                yield _instructions(code)
+
+
+def _instructions(value: Any) -> Any:
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, list(map(_instructions, value.co_consts))
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else value

@@ -1,0 +1,1 @@
+"""torch DataLoaders over nodes, data sets and raw files."""

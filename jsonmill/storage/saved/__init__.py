@@ -1,0 +1,1 @@
+"""One value in one file, which holds no code."""

@@ -1,0 +1,110 @@
+"""Values from the JSON and the arrays that `Encoder` made."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+import jsonmill
+from jsonmill.extractors.base import rebuild
+from jsonmill.nodes import ArrayNode, BagNode, ProductNode, missing
+from jsonmill.nodes.sentinels import Sentinel
+from jsonmill.storage.saved.encoding import TAG
+from jsonmill.tree.errors import StorageError, brief
+from jsonmill.tree.limits import MAX_DEPTH, make_room
+from jsonmill.tree.paths import printable
+from jsonmill.tree.registry import lookup
+
+
+def decode(encoded: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    """The value that some JSON stands for. Only registered classes are made."""
+
+    def value(item: Any) -> Any:
+        if type(item) is list:
+            return [value(each) for each in item]
+        if type(item) is not dict:
+            return item
+        parts = {key: value(each) for key, each in item.items()}
+        if TAG not in parts:
+            return parts
+        tag = parts.pop(TAG)
+        return arrays[parts["name"]] if tag == "array" else _MAKERS[tag](**parts)
+
+    make_room(MAX_DEPTH)
+    return value(encoded)
+
+
+@contextlib.contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Whatever goes wrong while saved content is rebuilt becomes an error about its file."""
+    try:
+        yield
+    except MemoryError, ImportError:
+        raise
+    except Exception as error:
+        cause = error if isinstance(error, StorageError) else f"its content is invalid: {error!r}"
+        raise StorageError(f"cannot open {printable(name)}: {cause}") from error
+
+
+def _code(name: str) -> Any:
+    if lookup(name) is None and name.startswith("jsonmill."):
+        # The lazy parts of the package register their classes as they load; the lightest go first.
+        text = [(jsonmill.text, each) for each in jsonmill.text.__all__ if each[0].isupper()]
+        rest = [(jsonmill, each) for each in ("models", *jsonmill.__all__)]
+        for module, public in text + rest:
+            if lookup(name) is None:
+                getattr(module, public)
+    if (code := lookup(name)) is None:
+        raise StorageError(
+            f"it needs {brief(name)}, which is not registered; first import the module that "
+            "defines it, as a subclass of jm.Extractor or with @jm.register"
+        )
+    return code
+
+
+def _object(name: str, settings: dict[str, Any], reason: str = "") -> Any:
+    if not isinstance(cls := _code(name), type):
+        raise StorageError(f"it needs a class named {brief(name)}, which is a function here")
+    return rebuild(cls, settings, reason)
+
+
+def _listed(dtype: str, shape: list[int], items: list[Any]) -> np.ndarray:
+    return np.fromiter(items, np.dtype(dtype), len(items)).reshape(shape)
+
+
+def _tensor(array: np.ndarray, bfloat16: bool, parameter: bool, requires_grad: bool) -> Any:
+    import torch
+
+    tensor = torch.from_numpy(np.require(array, requirements=("W", "A")))
+    tensor = tensor.bfloat16() if bfloat16 else tensor
+    if parameter:
+        return torch.nn.Parameter(tensor, requires_grad)
+    return tensor.requires_grad_(requires_grad)
+
+
+def _bag(data: Any, collapsed: bool, **parts: Any) -> BagNode:
+    bag = BagNode(missing if data is None else data, **parts)
+    return bag.collapse() if collapsed else bag
+
+
+# Nodes go through their checking constructors, since kernels index them without bounds checks.
+_MAKERS: dict[str, Callable[..., Any]] = {
+    "text": lambda points: "".join(map(chr, points)),
+    "int": lambda hex: int(hex, 16),
+    "float": lambda name: float(name),
+    "tuple": lambda items: tuple(items),
+    "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
+    "counter": lambda keys, values: Counter(dict(zip(keys, values, strict=True))),
+    "sentinel": lambda name: Sentinel[name],
+    "listed": _listed,
+    "scalar": lambda array: array[()],
+    "tensor": _tensor,
+    "leaf": ArrayNode,
+    "bag": _bag,
+    "product": ProductNode,
+    "code": _code,
+    "object": _object,
+    "state": lambda name, state: _code(name).from_saved_state(state),
+}

@@ -154,7 +154,7 @@ class Vocabulary:
         return dict(zip(self.tokens, range(len(_MARKERS), len(self))))
 
     @functools.cached_property
-    def _table(self) -> Table:
+    def _table(self) -> "Table":  # noqa: UP037 (attrs evaluates this, and Table loads numba)
         from jsonmill.text.kernels import Table
 
         return Table.of(self.tokens, np.arange(len(_MARKERS), len(self)))

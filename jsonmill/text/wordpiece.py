@@ -201,7 +201,7 @@ class WordPieceTokenizer:
         return np.array(self.vocab, object)
 
     @functools.cached_property
-    def _pieces(self) -> Pieces:
+    def _pieces(self) -> "Pieces":  # noqa: UP037 (attrs evaluates this, and Pieces loads numba)
         from jsonmill.text.kernels import Pieces
 
         longest, skip = self.max_chars_per_token or sys.maxsize, len(self.suffix_indicator)

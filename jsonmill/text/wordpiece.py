@@ -215,7 +215,7 @@ class WordPieceTokenizer:
         return Pieces.of(first, later, *limits, self.split_unknown_characters)
 
     @functools.cached_property
-    def _splitter(self) -> Splitter:
+    def _splitter(self) -> "Splitter":  # noqa: UP037
         from jsonmill.text.bert import Splitter
 
         known = [token for token in self.special_tokens if token and token in self._ids]

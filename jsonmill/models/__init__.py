@@ -2,6 +2,7 @@
 
 from jsonmill.models.bags import Bags
 from jsonmill.models.builder import build_model
+from jsonmill.models.linear import Flattener
 from jsonmill.models.model import Model
 from jsonmill.models.packed import Packed
 from jsonmill.models.parts import ArrayModel, BagModel, ProductModel
@@ -24,6 +25,7 @@ __all__ = [
     "BagModel",
     "Bags",
     "CountPooling",
+    "Flattener",
     "LogSumExpPooling",
     "MaxPooling",
     "MeanMaxCountPooling",

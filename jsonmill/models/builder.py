@@ -8,14 +8,11 @@ from torch import nn
 
 from jsonmill.extractors import Extractor
 from jsonmill.models.bags import Bags
-from jsonmill.models.encoders import encoder_for
 from jsonmill.models.model import Model
-from jsonmill.models.parts import ArrayModel, BagModel, Part, ProductModel, projection
+from jsonmill.models.parts import BagModel, Part, parts_for, projection
 from jsonmill.models.pooling import JoinedPooling, MeanMaxCountPooling
-from jsonmill.nodes import ArrayNode, BagNode, Node, extractempty
+from jsonmill.nodes import Node
 from jsonmill.tree.errors import PathError, StructureError, brief
-from jsonmill.tree.limits import make_room
-from jsonmill.tree.paths import Step
 from jsonmill.tree.registry import register
 from jsonmill.tree.walk import descend, locate, walk
 
@@ -86,9 +83,7 @@ def build_model(
         raise ValueError(f"dim={dim} cannot be split among {members} members")
     if isinstance(extractor, Node):
         extractor = extractor.numpy()[:0]
-        root = _part(extractor, extractor, dim, depth=0)
-    else:
-        root = _part(extractor(extractempty), extractor, dim, depth=0)
+    root = parts_for(extractor, dim)
     layer_of = {root: layer} | {bag.item: layer for bag in _bags(root)}
     layer_of |= {part: make for path, make in (layers or {}).items() for part in _at(root, path)}
     pooling_of: dict[BagModel, Any] = dict.fromkeys(_bags(root), pooling)
@@ -106,29 +101,6 @@ def build_model(
     recipe |= {"members": members, "standardised": standardised}
     recipe |= {"dropout": dropout, "layer": layer, "pooling": pooling}
     return Model(root, recipe | {"layers": dict(layers or {}), "poolings": dict(poolings or {})})
-
-
-def _part(node: Any, reader: Any, dim: int, depth: int) -> Part:
-    """The part for a node. `reader`, the tree that gave the node, lends its paths."""
-    make_room(depth)
-    if isinstance(node, ArrayNode):
-        vectors, frozen = (getattr(node.buffer, name, None) for name in ("vectors", "frozen"))
-        return ArrayModel(encoder_for(node.buffer), dim, vectors, bool(frozen))
-    readers = {} if reader is None else reader.branches()
-
-    def below(child: Node, name: str) -> tuple[Step | None, Part]:
-        step = reader.step(name) if name in readers else None
-        return step, _part(child, readers.get(name), dim, depth + 1)
-
-    if not isinstance(node, BagNode):
-        return ProductModel(
-            {name: below(node.children[name], name) for name in sorted(node.children)}
-        )
-    if node.instances is None:
-        raise StructureError("a bag for extractempty must hold its child's result, not missing")
-    if len(readers) == 1:
-        return BagModel({"item": below(node.instances, *readers)})
-    return BagModel({"item": (None, _part(node.instances, reader, dim, depth + 1))})
 
 
 def _bags(root: Part) -> list[BagModel]:

@@ -40,7 +40,7 @@ class Level:
 
     def can_share(self) -> bool:
         """Whether computing equal rows once gives just what computing them all would."""
-        return _is_rowwise(self.part.layer)
+        return self.part.layer is None or _is_rowwise(self.part.layer)
 
     def pools_by_bag(self) -> bool:
         """Whether its pooling, if it has one, can take shared rows."""
@@ -142,3 +142,16 @@ def _match(part: Any, node: Any, path: Path, leaves: list[ArrayNode], below: lis
 
 
 _REMEDY = "use the extractor that the model was built from"
+
+
+def number_features(levels: list[Level]) -> tuple[int, int]:
+    """Give each leaf its features: after a bias for each level, and word vectors last.
+
+    Returns how many are in the embedding table, and how many there are in all.
+    """
+    leaves = sorted((leaf for k in levels for leaf in k.leaves), key=lambda k: k.has_vectors)
+    learned = features = len(levels)
+    for leaf in leaves:
+        leaf.encoder.first, features = features, features + leaf.encoder.size
+        learned = learned if leaf.has_vectors else features
+    return learned, features

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from jsonmill.models.encoders import tame
+from jsonmill.models.flattening import Flattening
 from jsonmill.models.levels import Level
-from jsonmill.models.linear import Flattener
 from jsonmill.models.packed import Packed
 from jsonmill.nodes import ArrayNode, BagNode, Node
 from jsonmill.nodes.offsets import owners
@@ -45,7 +45,7 @@ def remainder(leaf: ArrayNode, like: Tensor) -> Tensor:
     return (tamed - tamed.detach().float()).to(like.dtype)
 
 
-def live_linear(packed: Packed, flattener: Flattener, table: Tensor) -> Tensor:
+def live_linear(packed: Packed, flattener: Flattening, table: Tensor) -> Tensor:
     """``flattener(packed) @ table`` in torch's own operations, for a pack that shares no rows."""
 
     def tensor(array: np.ndarray) -> Tensor:

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from jsonmill.models.bags import Bags
+from jsonmill.models.flattening import Flattening
 from jsonmill.models.head import Head
-from jsonmill.models.levels import Level, layout_of, levels_of
-from jsonmill.models.linear import Flattener
+from jsonmill.models.levels import Level, layout_of, levels_of, number_features
 from jsonmill.models.live import live_linear, remainder
 from jsonmill.models.packed import Packed
 from jsonmill.models.packing import pack
@@ -51,14 +51,14 @@ class Model(nn.Module, Tree):
         self.dim, self.dropout, outputs = recipe["dim"], recipe["dropout"], recipe["outputs"]
         self.members: int = recipe["members"]
         self._levels = levels_of(root)
-        learned, features = _number_features(self._levels)
+        learned, features = number_features(self._levels)
         self.embedding = nn.Parameter(torch.randn(learned, self.dim) * _EMBEDDING_SCALE)
         paths = 2 if recipe["linear"] else 1
         self.head = None if outputs is None else Head(self.dim, outputs, self.members, paths)
         self.linear = None
         if recipe["linear"]:
             self.linear = nn.Parameter(torch.zeros(features, self.members * outputs))
-        self._flatten = Flattener(self._levels, features) if recipe["linear"] else None
+        self._flatten = Flattening(self._levels, features) if recipe["linear"] else None
         self._layout, self._built = layout_of(self._levels), outline(self)
 
     def pack(self, x: Node) -> Packed:
@@ -218,19 +218,6 @@ class Model(nn.Module, Tree):
         model.load_state_dict(state["weights"], assign=True)
         model.share_subtrees = state["share_subtrees"]
         return model.train(state["training"])
-
-
-def _number_features(levels: list[Level]) -> tuple[int, int]:
-    """Give each leaf its features: after a bias for each level, and word vectors last.
-
-    Returns how many are in the embedding table, and how many there are in all.
-    """
-    leaves = sorted((leaf for k in levels for leaf in k.leaves), key=lambda leaf: leaf.has_vectors)
-    learned = features = len(levels)
-    for leaf in leaves:
-        leaf.encoder.first, features = features, features + leaf.encoder.size
-        learned = learned if leaf.has_vectors else features
-    return learned, features
 
 
 def _own_parameters(level: Level, with_bag: bool) -> Iterator[Tensor]:

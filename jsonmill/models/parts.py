@@ -8,8 +8,10 @@ from torch import nn
 
 from jsonmill.models import pooling
 from jsonmill.models.bags import Bags
-from jsonmill.models.encoders import Encoder
+from jsonmill.models.encoders import Encoder, encoder_for
+from jsonmill.nodes import ArrayNode, BagNode, Node, extractempty
 from jsonmill.tree.errors import StructureError
+from jsonmill.tree.limits import make_room
 from jsonmill.tree.paths import ITEMS, Step
 from jsonmill.tree.walk import Tree
 
@@ -128,6 +130,8 @@ class BagModel(Part):
 
     def pools_shared_rows(self) -> bool:
         """Whether the pooling is one of ours, which know of shared rows and keep bags apart."""
+        if "pooling" not in self._modules:
+            return True
         return type(self.pooling) is pooling.MeanMaxCountPooling or all(
             type(module) in ROWWISE or type(module).__module__ == pooling.__name__
             for module in self.pooling.modules()
@@ -176,3 +180,31 @@ def projection(inputs: int, outputs: int, members: int = 1) -> nn.Parameter:
     """The weights of a linear map, to multiply by from the right; one for each member."""
     bound, shape = inputs**-0.5, (members,) * (members > 1) + (inputs, outputs)
     return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
+
+
+def parts_for(reader: Any, dim: int) -> Part:
+    """The tree of parts for an extractor or a node, as yet without layers and poolings."""
+    return _part(reader if isinstance(reader, Node) else reader(extractempty), reader, dim, 0)
+
+
+def _part(node: Any, reader: Any, dim: int, depth: int) -> Part:
+    """The part for a node. `reader`, the tree that gave the node, lends its paths."""
+    make_room(depth)
+    if isinstance(node, ArrayNode):
+        vectors, frozen = (getattr(node.buffer, name, None) for name in ("vectors", "frozen"))
+        return ArrayModel(encoder_for(node.buffer), dim, vectors, bool(frozen))
+    readers = {} if reader is None else reader.branches()
+
+    def below(child: Node, name: str) -> tuple[Step | None, Part]:
+        step = reader.step(name) if name in readers else None
+        return step, _part(child, readers.get(name), dim, depth + 1)
+
+    if not isinstance(node, BagNode):
+        return ProductModel(
+            {name: below(node.children[name], name) for name in sorted(node.children)}
+        )
+    if node.instances is None:
+        raise StructureError("a bag for extractempty must hold its child's result, not missing")
+    if len(readers) == 1:
+        return BagModel({"item": below(node.instances, *readers)})
+    return BagModel({"item": (None, _part(node.instances, reader, dim, depth + 1))})

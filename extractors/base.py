@@ -1,21 +1,27 @@
 """The extractor protocol."""
 
+import functools
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self, override
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import ARRAY, KINDS, OBJECT
-from jsonmill.extractors import editing, one_by_one, running
+from jsonmill.extractors import editing, marking, one_by_one, running
 from jsonmill.nodes import Node, extractempty
 from jsonmill.nodes.equality import same
+from jsonmill.nodes.marks import Mark
 from jsonmill.sources.documents import as_source
 from jsonmill.tree.errors import MismatchWarning, StructureError, brief
+from jsonmill.tree.fingerprint import telling_settings
 from jsonmill.tree.limits import make_room
 from jsonmill.tree.paths import Step, format_path, format_step
 from jsonmill.tree.registry import from_settings, register, settings_of
 from jsonmill.tree.walk import Tree, map_tree, subtree, walk
+
+# Settings that say which values are read, or how a vocabulary is learned, not what a code means.
+_INCIDENTAL = {"reason", "na_values", "min_count", "max_size", "vectors", "freeze"}
 
 
 class Extractor(Tree):
@@ -64,12 +70,31 @@ class Extractor(Tree):
         """The keys of which a document should hold at least one, if there are such."""
         return None
 
+    def column_names(self) -> Sequence[str] | None:
+        """A name for each column of the leaf that it makes, or None to have them numbered."""
+        return None
+
+    def meaning(self) -> Mapping[str, Any]:
+        """The settings that decide what its codes and scales mean.
+
+        `catobs` and models refuse a leaf whose extractor differs from theirs in these.
+        """
+        return {k: v for k, v in telling_settings(self).items() if k not in _INCIDENTAL}
+
     # Extraction.
+
+    @functools.cached_property
+    def _mark(self) -> Mark:
+        return marking.mark_of(self, not (self._is_built_in and isinstance(self, Container)))
 
     def apply(self, column: Column) -> Node:
         """`extract` as a parent calls it: it checks the count, and keeps the input if asked to."""
         node = self.extract(column)
-        if not (self._is_built_in or (isinstance(node, Node) and len(node) == len(column))):
+        if self._is_built_in:
+            marking.mark_new(node, self._mark)
+        elif isinstance(node, Node) and len(node) == len(column):
+            node = marking.mark_copy(node, self._mark)
+        else:
             raise StructureError(
                 f"{type(self).__name__} at {format_path(column.path)} must give a node of "
                 f"{len(column)} observations, but gave {brief(node)}"

@@ -4,6 +4,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from jsonmill.columns.column import Column
+from jsonmill.extractors.marking import mark_copy
 from jsonmill.nodes import BagNode, Node, extractempty, missing
 from jsonmill.nodes.base import join
 from jsonmill.tree.errors import StructureError, brief
@@ -35,11 +36,19 @@ def extract_each(extractor: Extractor, column: Column) -> Node:
     finally:
         nested_mismatches.reset(token)
     column.reject(unread, nested[0] if nested else f"what {type(extractor).__name__} reads")
-    node = join(nodes, column.path)
+    node = _joined(extractor, nodes, column)
     if any(isinstance(each, BagNode) and each.instances is None for _, each in walk(node)):
         # A bag that was given `missing` as its data learns the structure of its child from this.
-        node = join([_empty(extractor, column), node], column.path)
+        node = _joined(extractor, [_empty(extractor, column), node], column)
     return map_tree(node, _expand)
+
+
+def _joined(extractor: Extractor, nodes: list[Node], column: Column) -> Node:
+    try:
+        return join(nodes, column.path)
+    except StructureError:
+        # It may hand each value to another extractor, as one that converts units does.
+        return join([mark_copy(node, extractor._mark) for node in nodes], column.path)
 
 
 def _empty(extractor: Extractor, column: Column) -> Node:

@@ -38,6 +38,7 @@ from .nodes import Tokens as Tokens
 from .nodes import catobs as catobs
 from .nodes import emptyismissing as emptyismissing
 from .nodes import extractempty as extractempty
+from .nodes import leaves as leaves
 from .nodes import missing as missing
 from .nodes import set_emptyismissing as set_emptyismissing
 from .schema import RICH_RULES as RICH_RULES

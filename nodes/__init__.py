@@ -7,6 +7,7 @@ from jsonmill.nodes.buffers import Codes, Tokens
 from jsonmill.nodes.ngrams import NGrams
 from jsonmill.nodes.product import ProductNode
 from jsonmill.nodes.sentinels import extractempty, missing
+from jsonmill.nodes.sites import Site, leaves, sites
 from jsonmill.nodes.strings import Strings
 from jsonmill.nodes.switch import emptyismissing, set_emptyismissing
 
@@ -17,11 +18,14 @@ __all__ = [
     "NGrams",
     "Node",
     "ProductNode",
+    "Site",
     "Strings",
     "Tokens",
     "catobs",
     "emptyismissing",
     "extractempty",
+    "leaves",
     "missing",
     "set_emptyismissing",
+    "sites",
 ]

@@ -68,6 +68,18 @@ class ArrayNode(Node):
         """The number of columns that `to_dense` gives."""
         return self.buffer.width
 
+    def column_names(self) -> list[str]:
+        """A name for each column of `to_dense`: the extractor's, or else its number."""
+        names = None if self.mark is None else self.mark.names
+        named = names is not None and len(names) == self.width
+        return list(map(str, names if named and names else range(self.width)))
+
+    def filled(self) -> tuple[np.ndarray, Buffer]:
+        """The positions of the rows that are present, and a numpy buffer of those alone."""
+        node = self.numpy()
+        rows = node.present.nonzero()[0]
+        return rows, node.buffer if len(rows) == len(node) else node.buffer.take(rows)
+
     def to_dense(self) -> np.ndarray:
         """An array of shape (nobs, width): codes are one-hot, and missing rows are zeros."""
         node = self.numpy()

@@ -9,7 +9,7 @@ from jsonmill.nodes import offsets as segments
 from jsonmill.nodes import padding
 from jsonmill.nodes.base import Node, join
 from jsonmill.nodes.sentinels import Sentinel, missing
-from jsonmill.nodes.tensors import detach_to_numpy, is_tensor
+from jsonmill.nodes.tensors import detach_to_numpy, is_tensor, placed
 from jsonmill.tree.errors import StructureError, brief
 from jsonmill.tree.paths import ITEMS, Path, Step
 
@@ -79,6 +79,24 @@ class BagNode(Node):
         """The number of instances in each bag."""
         return segments.lengths_of(self.offsets)
 
+    @property
+    def owners(self) -> Any:
+        """For each instance, the position of its bag: what PyG calls ``batch``."""
+        return placed(segments.owners(detach_to_numpy(self.offsets)), self.device)
+
+    @property
+    def kind(self) -> str:
+        """What the instances are: the items of an ``"array"``, the entries of a ``"map"``, or
+        ``"parts"`` of one value, such as its words. A bag that was built by hand is an array.
+        """
+        return "array" if self.mark is None else self.mark.kind
+
+    def filled(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the bags that are not empty, and the offsets of those alone."""
+        offsets = detach_to_numpy(self.offsets)
+        rows = segments.lengths_of(offsets).nonzero()[0]
+        return rows, np.append(offsets[rows], offsets[-1])
+
     def collapse(self) -> BagNode:
         """This node with ``data is missing``, if it has observations but no instances."""
         if self.instances or not self:
@@ -111,8 +129,12 @@ class BagNode(Node):
         return {} if self.instances is None else {"data": self.instances}
 
     @override
-    def step(self, name: str) -> Step:
-        return ITEMS
+    def step(self, name: str) -> Step | None:
+        return ITEMS if self.kind == "array" else None
+
+    @override
+    def label(self, name: str) -> str:
+        return ITEMS.value
 
     @override
     def with_children(self, children: Mapping[str, Node]) -> BagNode:
@@ -143,7 +165,7 @@ class BagNode(Node):
     @override
     def _join(self, parts: Sequence[BagNode], path: Path) -> BagNode:
         known = [part.instances for part in parts if part.instances is not None]
-        instances = join(known, path, ITEMS) if known else None
+        instances = join(known, path, self.step("data")) if known else None
         node = BagNode.trusted(instances, segments.join([part.offsets for part in parts]))
         if any(part.weights is not None for part in parts):
             node.weights = np.concatenate([part._all_weights() for part in parts])

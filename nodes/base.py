@@ -5,8 +5,11 @@ import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, override
 
+import numpy as np
+
 from jsonmill.nodes import tensors
 from jsonmill.nodes.equality import same
+from jsonmill.nodes.marks import Mark, conflict, other_meaning
 from jsonmill.nodes.offsets import Rows
 from jsonmill.nodes.selection import as_rows
 from jsonmill.tree.errors import PathError, StructureError
@@ -23,6 +26,8 @@ class Node(Tree, abc.ABC):
 
     #: The torch device of the arrays, or None while they are numpy's.
     device: Any = None
+    #: What the extractor that made this node left on it. It plays no part in equality.
+    mark: Mark | None = None
     _metadata: list[Any] | None = None
     _shared: dict[str, Any] | None = None
 
@@ -64,6 +69,10 @@ class Node(Tree, abc.ABC):
         """The number of observations."""
         return len(self)
 
+    def positions(self) -> Any:
+        """The integers from 0 to ``nobs - 1``, on the node's device."""
+        return tensors.placed(np.arange(len(self)), self.device)
+
     @property
     def children(self) -> Mapping[str, Node]:
         """The nodes one level down, by name."""
@@ -104,7 +113,7 @@ class Node(Tree, abc.ABC):
         return node
 
     def _pass_on(self, node: Self) -> Self:
-        node._metadata, node.device = self._metadata, self.device
+        node._metadata, node.device, node.mark = self._metadata, self.device, self.mark
         node.shared = self._shared
         return node
 
@@ -126,6 +135,7 @@ class Node(Tree, abc.ABC):
     def take(self, rows: Rows) -> Self:
         """Indexing without checks, for a node on numpy arrays and rows that are in range."""
         node = self._take(rows)
+        node.mark = self.mark
         if (metadata := self._metadata) is not None:
             node._metadata = (
                 metadata[rows] if isinstance(rows, slice) else [metadata[i] for i in rows.tolist()]
@@ -222,14 +232,18 @@ def join(parts: Sequence[Any], path: Path, step: Any = None) -> Any:
     first = parts[0]
     if len(parts) == 1:
         return first.replace()
-    path, shared = extend(path, step), first._shared or {}
+    path, shared, mark = extend(path, step), first._shared or {}, first.mark
     for part in parts:
         if not first._joins(part):
             raise StructureError(_difference(first, part, path))
+        if part.mark is not mark:
+            if not part.branches() and conflict(mark, part.mark):
+                raise other_meaning("cannot join these nodes", path)
+            mark = mark or part.mark
         if (shared or part._shared) and not same(shared, part._shared or {}):
             raise StructureError(f"cannot join nodes whose shared differ at {format_path(path)}")
     node = first._join(parts, path)
-    node.shared = shared
+    node.shared, node.mark = shared, mark
     if any(part._metadata is not None for part in parts):
         node._metadata = [value for p in parts for value in p._metadata or [None] * len(p)]
     return node

@@ -7,7 +7,7 @@ from typing import Any, override
 from jsonmill.nodes.base import Node, join
 from jsonmill.nodes.offsets import Rows
 from jsonmill.tree.errors import PathError, StructureError, brief
-from jsonmill.tree.paths import Path, Step
+from jsonmill.tree.paths import Path, Step, format_step
 
 
 class ProductNode(Node):
@@ -74,8 +74,12 @@ class ProductNode(Node):
         return self._children
 
     @override
-    def step(self, name: str) -> Step:
-        return name
+    def step(self, name: str) -> Step | None:
+        return name if self.mark is None else self.mark.steps.get(name)
+
+    @override
+    def label(self, name: str) -> str:
+        return format_step(name).removeprefix(".")
 
     @override
     def with_children(self, children: Mapping[str, Node]) -> ProductNode:
@@ -100,7 +104,9 @@ class ProductNode(Node):
 
     @override
     def _join(self, parts: Sequence[ProductNode], path: Path) -> ProductNode:
-        children = {k: join([p._children[k] for p in parts], path, k) for k in self._children}
+        children = {
+            k: join([p._children[k] for p in parts], path, self.step(k)) for k in self._children
+        }
         return ProductNode.trusted(children, sum(map(len, parts)))
 
     @override

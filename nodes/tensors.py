@@ -36,6 +36,11 @@ def to_tensor(array: Any) -> Any:
     return torch.from_numpy(np.require(array, requirements=("W", "C")))
 
 
+def placed(array: Any, device: Any) -> Any:
+    """An array as a tensor on a device, or as it is for the device None."""
+    return array if device is None else to_tensor(array).to(device)
+
+
 def to_device(node: Any, device: Any, non_blocking: bool) -> Any:
     """See `Node.to`."""
     import torch

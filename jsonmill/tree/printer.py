@@ -1,19 +1,28 @@
 """One bounded printer for every tree: text for terminals, collapsible HTML for notebooks."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from html import escape
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from jsonmill.tree.paths import format_step, printable
-
-if TYPE_CHECKING:
-    from jsonmill.tree.walk import Tree
+from jsonmill.tree.paths import printable
 
 MAX_LINES = 60
 _MAX_HTML_LINES = 500
 _MAX_WIDTH = 160
+
+
+class Printable(Protocol):
+    """What the printer asks of a tree; see `Tree`."""
+
+    def branches(self) -> Mapping[str, Any]: ...
+
+    def label(self, name: str) -> str: ...
+
+    def caption(self) -> str: ...
+
+    def remarks(self) -> list[str]: ...
 
 
 class _Line(NamedTuple):
@@ -21,7 +30,7 @@ class _Line(NamedTuple):
     below: list[_Line]
 
 
-def _outline(tree: Tree, max_lines: int | None) -> _Line:
+def _outline(tree: Printable, max_lines: int | None) -> _Line:
     """Spend the lines breadth first, so that a large tree loses its depths and keeps its shape."""
     root = _Line(_fit(tree.caption()), [])
     pending, used = deque([(tree, root)]), 1
@@ -33,7 +42,7 @@ def _outline(tree: Tree, max_lines: int | None) -> _Line:
             # Each line that still waits may need one more, to say what is hidden below it.
             room = min(room, max(0, (max_lines - used - len(pending) - 1) // 2))
         for name, child in islice(children.items(), room):
-            line.below.append(_Line(_fit(f"{_name(parent, name)}: {child.caption()}"), []))
+            line.below.append(_Line(_fit(f"{parent.label(name)}: {child.caption()}"), []))
             if child.branches() or child.remarks():
                 pending.append((child, line.below[-1]))
         line.below.extend(_Line(_fit(text), []) for text in remarks[: room - len(line.below)])
@@ -43,16 +52,11 @@ def _outline(tree: Tree, max_lines: int | None) -> _Line:
     return root
 
 
-def _name(parent: Tree, name: str) -> str:
-    step = parent.step(name)
-    return f"({name})" if step is None else format_step(step).removeprefix(".")
-
-
 def _fit(text: str) -> str:
     return printable(text if len(text) <= _MAX_WIDTH else text[: _MAX_WIDTH - 1] + "…")
 
 
-def to_text(tree: Tree, max_lines: int | None) -> str:
+def to_text(tree: Printable, max_lines: int | None) -> str:
     """Draw a tree with box characters."""
     root = _outline(tree, max_lines)
     return "\n".join([root.text, *_draw(root, "")])
@@ -65,7 +69,7 @@ def _draw(line: _Line, margin: str) -> Iterator[str]:
         yield from _draw(child, margin + ("   " if last else "│  "))
 
 
-def to_html(tree: Tree) -> str:
+def to_html(tree: Printable) -> str:
     """Draw a tree as nested ``<details>``, with its first levels open."""
     body = _details(_outline(tree, _MAX_HTML_LINES), open_levels=3)
     return f'<div style="font-family:monospace;line-height:1.5">{body}</div>'

@@ -6,7 +6,7 @@ from typing import Any
 
 from jsonmill.tree import printer
 from jsonmill.tree.errors import PathError
-from jsonmill.tree.paths import Path, Step, format_path, parse_path
+from jsonmill.tree.paths import Path, Step, format_path, format_step, parse_path
 
 #: The names of the children that lead from a tree down to one of its subtrees.
 type Route = tuple[str, ...]
@@ -33,6 +33,11 @@ class Tree:
             own = self.step(name)
             if own is None or own == step:
                 yield name, own is not None
+
+    def label(self, name: str) -> str:
+        """What the printer calls a child."""
+        step = self.step(name)
+        return f"({name})" if step is None else format_step(step).removeprefix(".")
 
     def caption(self) -> str:
         """One line about this level, for the printer."""

@@ -1,12 +1,11 @@
 """The node for objects: named children that describe the same observations."""
 
-import difflib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, override
 
 from jsonmill.nodes.base import Node, join
 from jsonmill.nodes.offsets import Rows
-from jsonmill.tree.errors import PathError, StructureError, brief
+from jsonmill.tree.errors import PathError, StructureError, brief, nearest
 from jsonmill.tree.paths import Path, Step, format_step
 
 
@@ -88,8 +87,7 @@ class ProductNode(Node):
     @override
     def _child(self, key: str) -> Node:
         if key not in self._children:
-            nearest = difflib.get_close_matches(key, self._children, n=1, cutoff=0)
-            hint = f"; the nearest is {nearest[0]!r}" if nearest else ""
+            hint = f"; the nearest is {nearest(key, self._children)!r}" if self._children else ""
             raise PathError(f"the node has no key {key!r}{hint}")
         return self._children[key]
 

@@ -1,6 +1,8 @@
 """Every error and warning of jsonmill's own."""
 
+import difflib
 import reprlib
+from collections.abc import Iterable
 from typing import override
 
 
@@ -75,3 +77,8 @@ def brief(value: object) -> str:
     """Show a value in a few dozen characters, for a message or a label."""
     text = _BRIEF.repr(value)
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."
+
+
+def nearest(text: str, known: Iterable[str]) -> str | None:
+    """The known name that a mistyped one most resembles, for a hint. None if none is known."""
+    return next(iter(difflib.get_close_matches(text, list(known), n=1, cutoff=0)), None)

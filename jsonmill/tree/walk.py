@@ -1,11 +1,11 @@
 """The base of all four trees, and the walks that are written once for them."""
 
-import difflib
+import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from jsonmill.tree import printer
-from jsonmill.tree.errors import PathError
+from jsonmill.tree.errors import PathError, nearest
 from jsonmill.tree.paths import Path, Step, format_path, format_step, parse_path
 
 #: The names of the children that lead from a tree down to one of its subtrees.
@@ -60,6 +60,22 @@ class Tree:
 
     def _repr_html_(self) -> str:
         return printer.to_html(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        # Children first: left to itself, `deepcopy` spends half a dozen frames on each level.
+        subtrees = [each for _, each in walk(self)]
+        memo.setdefault(id(memo), []).append(subtrees)
+        for each in reversed(subtrees):
+            if id(each) not in memo:
+                _copy_level(each, memo)
+        return memo[id(self)]
+
+
+def _copy_level(tree: Any, memo: dict[int, Any]) -> None:
+    make, arguments, state, *_ = *tree.__reduce_ex__(4), None
+    memo[id(tree)] = new = make(*copy.deepcopy(arguments, memo))
+    if state is not None:
+        getattr(new, "__setstate__", vars(new).update)(copy.deepcopy(state, memo))
 
 
 def walk(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -120,5 +136,4 @@ def subtree(tree: Tree, path: str) -> Any:
 def nothing_at(path: Path, known: Iterable[str], remedy: str = "") -> PathError:
     """The error for a path that matches nothing, which offers the nearest of the known ones."""
     text = format_path(path)
-    nearest = difflib.get_close_matches(text, list(known), n=1, cutoff=0)
-    return PathError(f"nothing is at {text}; the nearest path is {nearest[0]}{remedy}")
+    return PathError(f"nothing is at {text}; the nearest path is {nearest(text, known)}{remedy}")

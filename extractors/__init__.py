@@ -1,16 +1,14 @@
 """Callable trees that turn JSON values into nodes."""
 
 from jsonmill.extractors.array import ExtractArray
-from jsonmill.extractors.base import Extractor
+from jsonmill.extractors.base import ExtractNothing, Extractor
 from jsonmill.extractors.bins import ExtractBins
 from jsonmill.extractors.categorical import ExtractCategorical
 from jsonmill.extractors.datetime import ExtractDatetime
-from jsonmill.extractors.dict import ExtractDict
 from jsonmill.extractors.first_number import ExtractFirstNumber
-from jsonmill.extractors.map import ExtractMap
+from jsonmill.extractors.keyed import ExtractDict, ExtractMap
 from jsonmill.extractors.masked import ExtractMasked
 from jsonmill.extractors.multiple import ExtractMultiple
-from jsonmill.extractors.nothing import ExtractNothing
 from jsonmill.extractors.scalar import ExtractScalar
 from jsonmill.extractors.sentence import ExtractSentence
 from jsonmill.extractors.string import ExtractString

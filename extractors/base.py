@@ -5,17 +5,18 @@ import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self, override
 
+import attrs
+
 from jsonmill.columns.column import Column
-from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import ARRAY, KINDS, OBJECT
-from jsonmill.extractors import editing, marking, one_by_one, running
-from jsonmill.nodes import Node, extractempty
+from jsonmill.extractors import editing, marking, one_by_one
+from jsonmill.extractors.extraction import Extraction
+from jsonmill.nodes import Node, ProductNode, extractempty
 from jsonmill.nodes.equality import same
 from jsonmill.nodes.marks import Mark
 from jsonmill.sources.documents import as_source
 from jsonmill.tree.errors import MismatchWarning, StructureError, brief
 from jsonmill.tree.fingerprint import telling_settings
-from jsonmill.tree.limits import make_room
 from jsonmill.tree.paths import Step, format_path, format_step
 from jsonmill.tree.registry import from_settings, register, settings_of
 from jsonmill.tree.walk import Tree, map_tree, subtree, walk
@@ -62,7 +63,7 @@ class Extractor(Tree):
         """
         raise TypeError(f"{type(self).__name__} must define extract or extract_one")
 
-    def learner(self) -> Learner | None:
+    def fitter(self) -> Fitter | None:
         """A stand-in that gathers what this extractor still has to learn in `fit`, if anything."""
         return None
 
@@ -103,8 +104,8 @@ class Extractor(Tree):
 
     def __call__(self, value: Any, *, keep_input: bool = False, strict: bool = False) -> Node:
         """One observation for one value; see `batch`. `extractempty` gives none."""
-        column = ObjectColumn([] if value is extractempty else [value])
-        return running.extract_column(self, column, keep_input, strict)
+        extraction = Extraction(self, keep_input, strict)
+        return extraction.finish(extraction.of([] if value is extractempty else [value]))
 
     def batch(
         self, docs: Any, *, keep_input: bool = False, strict: bool = False, n_jobs: int = 1
@@ -122,14 +123,15 @@ class Extractor(Tree):
         n_jobs : int
             The number of joblib workers. It never changes the result.
         """
-        return running.extract_source(self, as_source(docs), keep_input, strict, n_jobs)
+        return Extraction(self, keep_input, strict).batch(as_source(docs), n_jobs)
 
     def fit(self, docs: Any) -> Self:
         """A new tree whose empty vocabularies are filled, in one pass. Given ones are kept."""
         source = as_source(docs)
-        learning = map_tree(self, lambda each: each._pass_on(each.learner() or each))
-        running.pass_over(learning, source)
-        return map_tree(learning, lambda e: e._pass_on(e.fitted()) if isinstance(e, Learner) else e)
+        learning = map_tree(self, lambda each: each._pass_on(each.fitter() or each))
+        for _ in Extraction(learning).chunks(source):
+            pass
+        return map_tree(learning, lambda e: e._pass_on(e.fitted()) if isinstance(e, Fitter) else e)
 
     # The tree.
 
@@ -182,8 +184,6 @@ class Extractor(Tree):
 
     def without(self, name: str) -> Extractor:
         """This extractor, no longer reading what one child read."""
-        from jsonmill.extractors.nothing import ExtractNothing
-
         return self.with_children({**self.branches(), name: ExtractNothing().because("dropped")})
 
     def excluding(self, key: str) -> Extractor | None:
@@ -245,21 +245,27 @@ class Extractor(Tree):
 class Container(Extractor):
     """An attrs extractor that only hands the parts of a value on to its children."""
 
-    #: The most containers on a way down from here.
-    _levels = 0
-
-    def __attrs_post_init__(self) -> None:
-        below = (getattr(child, "_levels", 0) for child in self.branches().values())
-        object.__setattr__(self, "_levels", 1 + max(below, default=0))
-        # A deep tree may have been written by hand, or loaded, with no inference in this process.
-        make_room(self._levels)
-
     @override
     def hides_keys(self) -> bool:
         return False
 
 
-class Learner(Extractor):
+@attrs.frozen
+class ExtractNothing(Container):
+    """Accepts any value and keeps nothing of it. As the item of a bag, it leaves just the count.
+
+    >>> ExtractNothing().batch([1, "a"])
+    ProductNode(2 × product)
+    """
+
+    leaves_out = True
+
+    @override
+    def extract(self, column: Column) -> Node:
+        return ProductNode.trusted({}, len(column))
+
+
+class Fitter(Extractor):
     """Stands in a tree during `Extractor.fit`, where its `extract` sees every column once."""
 
     def fitted(self) -> Extractor:
@@ -273,7 +279,7 @@ class Learner(Extractor):
 
 def filled(extractor: Extractor, docs: Any) -> Extractor:
     """`Extractor.fit` before extraction: only if it is needed, and with no report of its own."""
-    if not any(each.learner() for _, each in walk(extractor)):
+    if not any(each.fitter() for _, each in walk(extractor)):
         return extractor
     with warnings.catch_warnings(action="ignore", category=MismatchWarning):
         return extractor.fit(docs)

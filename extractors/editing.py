@@ -1,17 +1,17 @@
 """New trees from old: replacing and dropping at a path."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jsonmill.tree.errors import PathError
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_path
 from jsonmill.tree.walk import Route, descend, locate, nothing_at, routes
 
-if TYPE_CHECKING:
-    from jsonmill.extractors.base import Extractor
+#: `Extractor` calls these functions, so they know it by its methods alone.
+type Editable = Any
 
 
-def replace(tree: Extractor, path: str, new: Extractor, map_key: bool) -> Extractor:
+def replace(tree: Editable, path: str, new: Editable, map_key: bool) -> Editable:
     """See `Extractor.replace`. A key that was left out, or that a map read, becomes a field."""
     steps = _checked(tree, parse_path(path), map_key)
     if steps and isinstance(steps[-1], str) and any(_owners(tree, steps)):
@@ -21,14 +21,14 @@ def replace(tree: Extractor, path: str, new: Extractor, map_key: bool) -> Extrac
     return tree
 
 
-def set_field(tree: Extractor, path: Path, new: Extractor) -> Extractor:
+def set_field(tree: Editable, path: Path, new: Editable) -> Editable:
     """A tree that reads the last key of a path as a field, with another extractor."""
     for route, owner in _owners(tree, path):
         tree = _put(tree, route, owner.with_field(path[-1], new))
     return tree
 
 
-def drop(tree: Extractor, paths: Iterable[str], map_key: bool) -> Extractor:
+def drop(tree: Editable, paths: Iterable[str], map_key: bool) -> Editable:
     """See `Extractor.drop`. All paths are checked first, as one may lie below another."""
     for steps in [_checked(tree, droppable(path), map_key) for path in paths]:
         tree = drop_if_read(tree, steps)
@@ -43,7 +43,7 @@ def droppable(path: str) -> Path:
     return steps
 
 
-def drop_if_read(tree: Extractor, path: Path) -> Extractor:
+def drop_if_read(tree: Editable, path: Path) -> Editable:
     """A tree that does not read a path, whether or not this one does."""
     if not path:
         return tree
@@ -68,11 +68,11 @@ def drop_if_read(tree: Extractor, path: Path) -> Extractor:
     return tree
 
 
-def _is_map(tree: Extractor) -> bool:
+def _is_map(tree: Editable) -> bool:
     return any(tree.step(name) is VALUES for name in tree.branches())
 
 
-def _checked(tree: Extractor, path: Path, map_key: bool) -> Path:
+def _checked(tree: Editable, path: Path, map_key: bool) -> Path:
     """A path, after making sure that the tree reads it or has left it out."""
     if _is_known(tree, path, map_key):
         return path
@@ -80,7 +80,7 @@ def _checked(tree: Extractor, path: Path, map_key: bool) -> Path:
     raise nothing_at(path, [*tree.paths(), *tree.reasons()], remedy)
 
 
-def _is_known(tree: Extractor, path: Path, map_key: bool) -> bool:
+def _is_known(tree: Editable, path: Path, map_key: bool) -> bool:
     if not path:
         return True
     known = tree.knows(path[0]) if isinstance(path[0], str) else None
@@ -92,7 +92,7 @@ def _is_known(tree: Extractor, path: Path, map_key: bool) -> bool:
     )
 
 
-def _owners(tree: Extractor, path: Path) -> Iterator[tuple[Route, Any]]:
+def _owners(tree: Editable, path: Path) -> Iterator[tuple[Route, Any]]:
     """The extractors of the objects in which the last step of a path is a key."""
     pending = list(routes(tree, path[:-1]))
     while pending:
@@ -106,7 +106,7 @@ def _owners(tree: Extractor, path: Path) -> Iterator[tuple[Route, Any]]:
             pending.extend((*route, name) for name, used in owner.follow(path[-1]) if not used)
 
 
-def _put(tree: Extractor, route: Route, new: Extractor) -> Extractor:
+def _put(tree: Editable, route: Route, new: Editable) -> Editable:
     if not route:
         return new
     children = tree.branches()

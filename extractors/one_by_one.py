@@ -1,7 +1,7 @@
 """Extraction for extractors that take one value at a time."""
 
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from jsonmill.columns.column import Column
 from jsonmill.extractors.marking import mark_copy
@@ -11,14 +11,15 @@ from jsonmill.tree.errors import StructureError, brief
 from jsonmill.tree.paths import format_path
 from jsonmill.tree.walk import map_tree, walk
 
-if TYPE_CHECKING:
-    from jsonmill.extractors.base import Extractor
-
 #: While `extract_one` runs: what the extractors that it calls expected, and did not get.
 nested_mismatches: ContextVar[list[str] | None] = ContextVar("nested_mismatches", default=None)
 
 
-def extract_each(extractor: Extractor, column: Column) -> Node:
+class _Extractor(Protocol):
+    def extract_one(self, value: Any) -> Any: ...
+
+
+def extract_each(extractor: _Extractor, column: Column) -> Node:
     """Call `extract_one` on every row of a column, and join the results."""
     if not len(column):
         return _empty(extractor, column)
@@ -43,7 +44,7 @@ def extract_each(extractor: Extractor, column: Column) -> Node:
     return map_tree(node, _expand)
 
 
-def _joined(extractor: Extractor, nodes: list[Node], column: Column) -> Node:
+def _joined(extractor: _Extractor, nodes: list[Node], column: Column) -> Node:
     try:
         return join(nodes, column.path)
     except StructureError:
@@ -51,7 +52,7 @@ def _joined(extractor: Extractor, nodes: list[Node], column: Column) -> Node:
         return join([mark_copy(node, extractor._mark) for node in nodes], column.path)
 
 
-def _empty(extractor: Extractor, column: Column) -> Node:
+def _empty(extractor: _Extractor, column: Column) -> Node:
     return _checked(extractor, column, extractempty, extractor.extract_one(extractempty))
 
 
@@ -63,7 +64,7 @@ def _expand(node: Any) -> Node:
     return node
 
 
-def _checked(extractor: Extractor, column: Column, value: Any, node: Any) -> Node:
+def _checked(extractor: _Extractor, column: Column, value: Any, node: Any) -> Node:
     count = 0 if value is extractempty else 1
     if not isinstance(node, Node) or len(node) != count:
         raise StructureError(

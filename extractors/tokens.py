@@ -10,7 +10,7 @@ import numpy as np
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
-from jsonmill.extractors.base import Extractor, Learner
+from jsonmill.extractors.base import Extractor, Fitter
 from jsonmill.nodes import ArrayNode, Node, Tokens
 from jsonmill.nodes import offsets as segments
 from jsonmill.text.vocabulary import Vocabulary
@@ -74,7 +74,7 @@ class ExtractTokens(Extractor):
         return ArrayNode.trusted(distinct.take(rows), present)
 
     @override
-    def learner(self) -> Learner | None:
+    def fitter(self) -> Fitter | None:
         return _TokenCounter(self) if self.vocabulary is None else None
 
     @override
@@ -84,7 +84,7 @@ class ExtractTokens(Extractor):
 
 
 @attrs.define(eq=False)
-class _TokenCounter(Learner):
+class _TokenCounter(Fitter):
     target: ExtractTokens
     texts: Counter[str] = attrs.Factory(Counter)
     tokens: Counter[str] = attrs.Factory(Counter)

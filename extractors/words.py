@@ -11,7 +11,7 @@ from attrs import validators
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
-from jsonmill.extractors.base import Extractor, Learner
+from jsonmill.extractors.base import Extractor, Fitter
 from jsonmill.nodes import ArrayNode, BagNode, Codes, Node, Strings
 from jsonmill.nodes import offsets as segments
 from jsonmill.text.vocabulary import Vocabulary, as_tokens
@@ -116,7 +116,7 @@ class ExtractWords(Extractor):
         return bag_of_codes(codes, offsets)
 
     @override
-    def learner(self) -> Learner | None:
+    def fitter(self) -> Fitter | None:
         return _WordCounter(self) if self.vocabulary is None else None
 
     @override
@@ -127,7 +127,7 @@ class ExtractWords(Extractor):
 
 
 @attrs.define(eq=False)
-class _WordCounter(Learner):
+class _WordCounter(Fitter):
     target: ExtractWords
     counts: Counter[str] = attrs.Factory(Counter)
 

@@ -9,8 +9,7 @@ import click
 from jsonmill.cli import options
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import as_json
-from jsonmill.extractors import running
-from jsonmill.extractors.mismatches import Report
+from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node
 from jsonmill.sources.files import read
 from jsonmill.sources.source import each_column
@@ -48,10 +47,11 @@ def stream(
             label_keys(id_path)
         except LabelError:
             raise click.BadParameter("give keys alone, such as $.a.b", param_hint="--id") from None
-    estimator, report = _estimator_in(model), Report()
+    estimator = _estimator_in(model)
+    extraction = Extraction(estimator.extractor_)
 
     def print_chunk(column: Column) -> int:
-        node = running.extract_chunk(estimator.extractor_, report, False, column)
+        node = extraction(column)
         names = _names(column, id_path, on_error)
         for name, answered in zip(names, answer(estimator, column, node)):
             print(json.dumps(name | answered, default=_plain))
@@ -59,9 +59,9 @@ def stream(
         return sum(name == {"id": None} for name in names)
 
     unnamed = sum(each_column(read(list(files), at=at, on_error=on_error), print_chunk))
-    report.announce(strict=False)
+    extraction.announce()
     if unnamed:
-        counted = f"{unnamed:,} of {report.documents:,} documents"
+        counted = f"{unnamed:,} of {extraction.report.documents:,} documents"
         click.echo(f"Warning: {counted} have nothing at --id {printable(str(id_path))}", err=True)
 
 

@@ -9,7 +9,6 @@ import attrs
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import FOREIGN, KIND_OF_TYPE, as_json, check_depth
 from jsonmill.explanations.fragments import Location, Pieces, format_location, plain
 from jsonmill.explanations.goals import SameClass, SameNumber
@@ -17,8 +16,8 @@ from jsonmill.explanations.highlight import Mark, highlighted
 from jsonmill.explanations.pruning import prune, score
 from jsonmill.explanations.trials import Trials
 from jsonmill.extractors import Extractor
+from jsonmill.extractors.extraction import Extraction
 from jsonmill.extractors.mismatches import Report
-from jsonmill.extractors.running import extract_chunk
 from jsonmill.learning.targets import Classes
 from jsonmill.tree.errors import brief
 from jsonmill.tree.paths import ITEMS, parse_path, printable
@@ -122,7 +121,7 @@ def _is_document(doc: Any, extractor: Extractor) -> bool:
         return kind != FOREIGN
     # Null is missing, and an array's extractor takes a lone value as its one item.
     check_depth([doc])
-    extract_chunk(extractor, report := Report(), False, ObjectColumn([doc]))
+    Extraction(extractor, report=(report := Report())).of([doc])
     return not any(set(parse_path(path)) <= {ITEMS} for path in report.findings)
 
 
@@ -132,7 +131,7 @@ def explain_value(estimator: Any, doc: Any, tolerance: float | None, warn: bool)
     source, extractor = plain(doc), estimator.extractor_
 
     def outputs(docs: list[Any], report: Report | None = None) -> np.ndarray:
-        node = extract_chunk(extractor, report or Report(), False, ObjectColumn(docs))
+        node = Extraction(extractor, report=report or Report()).of(docs)
         return estimator._outputs(node).astype(np.float64)
 
     before = outputs([source], known := Report())

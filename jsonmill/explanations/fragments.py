@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import ARRAY, OBJECT, as_json, key_text
 from jsonmill.extractors import ExtractArray, ExtractMultiple, Extractor, ExtractUnion
 from jsonmill.extractors.base import Container
-from jsonmill.extractors.mismatches import Report
-from jsonmill.extractors.running import extract_chunk
+from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node
 from jsonmill.tree.paths import ITEMS, Step, format_step
 from jsonmill.tree.walk import descend, routes
@@ -161,7 +159,7 @@ def _without_unread_keys(value: dict[str, Any], readers: list[Extractor]) -> dic
     """An object, less each key whose absence changes nothing that is extracted."""
 
     def nodes(doc: Any) -> list[Node]:
-        return [extract_chunk(each, Report(), False, ObjectColumn([doc])) for each in readers]
+        return [Extraction(each).of([doc]) for each in readers]
 
     expected = nodes(value)
     for key in list(value)[:_MOST_KEYS_TRIED]:

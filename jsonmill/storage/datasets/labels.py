@@ -4,12 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from jsonmill.columns.column import Column
-from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import OBJECT, key_text
 from jsonmill.extractors import ExtractNothing, Extractor
 from jsonmill.extractors.editing import drop_if_read
-from jsonmill.extractors.mismatches import Report
-from jsonmill.extractors.running import extract_chunk
+from jsonmill.extractors.extraction import Extraction
 from jsonmill.tree.errors import LabelError, PathError
 from jsonmill.tree.paths import Path, format_path, parse_path
 from jsonmill.tree.walk import descend, routes
@@ -70,14 +68,14 @@ def unread_labels(extractor: Extractor, column: Column, path: str | Path) -> lis
         if label is not None:
             firsts.setdefault(repr(label), doc)
     docs = list(firsts.values())[:_TRIED]
-    node = extract_chunk(extractor, Report(), False, ObjectColumn(docs))
-    blanked = ObjectColumn([_blanked(doc, keys) for doc in docs])
+    node = Extraction(extractor).of(docs)
+    blanked = [_blanked(doc, keys) for doc in docs]
     error = LabelError(
         f"the extractor's own code reads the label {format_path(keys)}, which would leak into the "
         "features; make it pass over that key"
     )
     try:
-        is_same = extract_chunk(extractor, Report(), False, blanked) == node
+        is_same = Extraction(extractor).of(blanked) == node
     except Exception as cause:  # It ran with the label, so it needs the label.
         raise error from cause
     if not is_same:

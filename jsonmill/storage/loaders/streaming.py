@@ -9,10 +9,8 @@ import torch.distributed
 import torch.utils.data
 
 from jsonmill.columns.column import Column
-from jsonmill.columns.objects import ObjectColumn
 from jsonmill.extractors import Extractor
-from jsonmill.extractors.mismatches import Report
-from jsonmill.extractors.running import extract_chunk
+from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node, catobs
 from jsonmill.nodes.offsets import from_lengths
 from jsonmill.sources.findings import Tally
@@ -45,7 +43,7 @@ class Stream(torch.utils.data.IterableDataset[Any]):
 
     def empty_batch(self) -> Any:
         """A batch of no documents."""
-        node = extract_chunk(self.extractor, Report(), False, ObjectColumn([]))
+        node = Extraction(self.extractor).of([])
         return self._batch(node, np.empty(0, np.int64))
 
     def _batch(self, node: Node, marks: np.ndarray) -> Any:
@@ -89,7 +87,8 @@ class Stream(torch.utils.data.IterableDataset[Any]):
             parts = [parts[i] for i in self.plan.random(epoch, 0).permutation(len(parts))]
         # With too few parts to go round, as in one compressed file, readers share out the chunks.
         by_part = len(parts) >= readers
-        report, tally, chunks, labelled = Report(), Tally(complete=readers == 1), 0, False
+        extraction, tally = Extraction(self.extractor), Tally(complete=readers == 1)
+        chunks, labelled = 0, False
 
         def extract(position: list[int], column: Column) -> tuple[Node, np.ndarray] | None:
             nonlocal chunks, labelled
@@ -101,7 +100,7 @@ class Stream(torch.utils.data.IterableDataset[Any]):
                 labels = unread_labels(self.extractor, column, self.label)
                 marks = np.fromiter(labels, object, len(column))
                 labelled = labelled or any(label is not None for label in marks)
-            return extract_chunk(self.extractor, report, False, column), marks
+            return extraction(column), marks
 
         for number, part in parts[reader::readers] if by_part else parts:
             position = [0 if self.targets is None else int(self.starts[number])]
@@ -109,8 +108,8 @@ class Stream(torch.utils.data.IterableDataset[Any]):
             tally.add(part.tally or Tally())
         if by_part or reader == 0:
             tally.report()
-        report.announce(strict=False)
-        if self.label is not None and readers == 1 and report.documents and not labelled:
+        extraction.announce()
+        if self.label is not None and readers == 1 and extraction.report.documents and not labelled:
             raise LabelError(f"none of the documents has a label at {self.label}")
 
 

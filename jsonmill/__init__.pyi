@@ -1,4 +1,5 @@
 # The public names. Each loads on first use.
+from . import learning as learning
 from . import models as models
 from . import testing as testing
 from . import text as text

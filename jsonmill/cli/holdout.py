@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import attrs
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score
@@ -54,4 +53,4 @@ def evaluate(estimator: Any, examples: Examples, held: np.ndarray) -> str:
 
 
 def _documents(examples: Examples, chosen: np.ndarray) -> Any:
-    return attrs.evolve(examples, rows=examples.rows[chosen]).documents
+    return examples.take(np.flatnonzero(chosen)).documents

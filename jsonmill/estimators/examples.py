@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain, compress
 from typing import Any
 
@@ -10,6 +9,7 @@ import attrs
 import numpy as np
 
 from jsonmill.columns.values import as_json
+from jsonmill.estimators.splitting import group_codes, moments
 from jsonmill.nodes import Node, catobs
 from jsonmill.nodes.tensors import detach_to_numpy
 from jsonmill.schema import infer_schema
@@ -17,7 +17,11 @@ from jsonmill.sources.documents import as_source
 from jsonmill.sources.source import each_column
 from jsonmill.storage.datasets.dataset import Dataset
 from jsonmill.storage.datasets.labels import label_keys, labels_of
-from jsonmill.tree.errors import LabelError, SkippedWarning, brief
+from jsonmill.tree.errors import PACKAGE, LabelError, SkippedWarning, brief
+
+
+class Paths(list[str]):
+    """The paths of several numbers that make one label."""
 
 
 @attrs.frozen
@@ -29,9 +33,13 @@ class Examples:
     data : Source, Node or data set on disk
         All the documents.
     rows : int array
-        Those that have a label, to which `labels` and `weights` belong.
-    label : str or None
+        Those that have a label, to which `labels`, `weights`, `groups` and `times` belong.
+    label : str, list of str or None
         The path of the labels, if they are inside the documents.
+    hidden : tuple of str
+        The paths that must not be features: those of the labels and of the groups.
+    groups, times : array or None
+        A code for each row's group, and a number that sorts as its time does.
     """
 
     data: Any
@@ -39,34 +47,83 @@ class Examples:
     rows: np.ndarray
     labels: list[Any]
     weights: np.ndarray
-    label: str | None
-    unlabelled: int
+    label: str | list[str] | None = None
+    unlabelled: int = 0
+    hidden: tuple[str, ...] = ()
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     @classmethod
-    def of(cls, docs: Any, y: Any, sample_weight: Any = None) -> Examples:
-        """Read the labels, and keep the documents if they could be read only once."""
-        if is_extracted(docs := joined(docs)):
-            data, labels = docs, _stored_labels(docs, y)
-            y = getattr(docs, "label", None) if y is None else y
+    def of(
+        cls,
+        docs: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        whole: bool = False,
+    ) -> Examples:
+        """Read the labels. With `whole`, a list of values is a label only if none is missing."""
+        data = _kept(docs := joined(docs))
+        if is_extracted(data):
+            labels = _stored_labels(data, y)
+            y = getattr(data, "label", None) if y is None else y
+        elif y is None:
+            raise LabelError(
+                "fit requires y to be passed, but the target y is None: "
+                "y is needed, as one label for each document or the path of the labels"
+            )
         else:
-            data = as_source(docs)
-            data = data if data.reiterable else as_source(list(data))
-            labels = _labels(data, y)
+            labels = _values(data, y)
         if hasattr(docs, "__len__"):
             check_count(len(docs), len(labels))
         weights = _weights(sample_weight, len(labels))
-        known = [as_json(label) is not None for label in labels]
+        known = [_is_known(label, whole) for label in labels]
         if not any(known):
             _refuse_unlabelled(data, y, len(labels))
         if unlabelled := known.count(False):
             message = f"{unlabelled:,} of {len(known):,} documents have no label, and are left out"
-            warnings.warn(message, SkippedWarning, stacklevel=3)
+            warnings.warn(message, SkippedWarning, skip_file_prefixes=(PACKAGE,))
         rows = np.flatnonzero(np.array(known) & (weights > 0))
         if not len(rows):
             raise LabelError("every document with a label has a sample weight of zero")
-        label = y if isinstance(y, str) else None
-        kept = [labels[row] for row in rows.tolist()]
-        return cls(data, len(labels), rows, kept, weights[rows], label, unlabelled)
+
+        def beside(name: str, given: Any) -> list[Any]:
+            values = _values(data, given, name)
+            check_count(len(labels), len(values), f"values of {name}")
+            chosen = [values[row] for row in rows.tolist()]
+            if all(as_json(value) is None for value in chosen):
+                _refuse_unlabelled(data, given, len(labels), f"a value of {name}")
+            return chosen
+
+        return cls(
+            data,
+            len(labels),
+            rows,
+            [labels[row] for row in rows.tolist()],
+            weights[rows],
+            y if isinstance(y, str) else _paths(y) or None,
+            unlabelled,
+            (*_paths(y), *_paths(groups)),
+            None if groups is None else group_codes(beside("groups", groups)),
+            None if time is None else moments(beside("time", time)),
+        )
+
+    @classmethod
+    def without_labels(cls, docs: Any) -> Examples:
+        """All documents, for an estimator that needs no labels."""
+        data = _kept(docs := joined(docs))
+        count = len(docs) if hasattr(docs, "__len__") else sum(each_column(data, len))
+        if not count:
+            raise LabelError("there are no documents")
+        return cls(data, count, np.arange(count), [None] * count, np.ones(count))
+
+    def take(self, positions: np.ndarray) -> Examples:
+        """Some of the rows, by their rising positions among `rows`."""
+        arrays = {name: getattr(self, name) for name in ("rows", "weights", "groups", "times")}
+        taken = {name: array[positions] for name, array in arrays.items() if array is not None}
+        return attrs.evolve(self, labels=[self.labels[i] for i in positions.tolist()], **taken)
 
     @property
     def documents(self) -> Any:
@@ -99,40 +156,63 @@ def joined(docs: Any) -> Any:
     return catobs(docs) if is_nodes else docs
 
 
-def check_count(documents: int, labels: int) -> None:
+def check_count(documents: int, labels: int, what: str = "labels") -> None:
     """Refuse labels that do not line up with the documents."""
     if documents != labels:
-        raise LabelError(f"there are {documents:,} documents, but {labels:,} labels")
+        raise LabelError(f"there are {documents:,} documents, but {labels:,} {what}")
 
 
-def _labels(source: Any, y: Any) -> list[Any]:
-    if isinstance(y, str):
-        return list(chain.from_iterable(each_column(source, partial(labels_of, path=y))))
-    if y is None:
-        raise LabelError("y is needed: one label for each document, or the path of the labels")
-    y = detach_to_numpy(y)
-    if hasattr(y, "to_pylist") and not hasattr(y, "columns"):
-        return y.to_pylist()
-    if hasattr(y, "shape"):
-        array = np.asanyarray(y)
+def _kept(docs: Any) -> Any:
+    """The documents in a form that can be read again."""
+    if is_extracted(docs):
+        return docs
+    source = as_source(docs)
+    return source if source.reiterable else as_source(list(source))
+
+
+def _paths(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else list(given) if isinstance(given, Paths) else []
+
+
+def _is_known(label: Any, whole: bool) -> bool:
+    value = as_json(label)
+    if whole and isinstance(value, list):
+        return all(as_json(each) is not None for each in value)
+    return value is not None
+
+
+def _values(data: Any, given: Any, name: str = "y") -> list[Any]:
+    """A value for each document, from their path or from any container."""
+    if paths := _paths(given):
+        if is_extracted(data):
+            raise LabelError(f"extracted documents have no paths to read; give {name} as an array")
+        chunks = list(each_column(data, lambda column: [labels_of(column, p) for p in paths]))
+        columns = [chain.from_iterable(chunk[i] for chunk in chunks) for i in range(len(paths))]
+        return list(columns[0] if isinstance(given, str) else map(list, zip(*columns)))
+    given = detach_to_numpy(given)
+    if hasattr(given, "to_pylist") and not hasattr(given, "columns"):
+        return given.to_pylist()
+    if hasattr(given, "__array__"):
+        array = np.asanyarray(given)
+        if array.ndim not in (1, 2):
+            raise LabelError(f"{name} has a value for each document, not the shape {array.shape}")
         if array.shape[1:] not in ((), (1,)):
-            shape = array.shape
-            raise LabelError(f"y is one label for each document, not an array of shape {shape}")
-        if array.dtype.kind == "f" and hasattr(y, "to_list"):
-            return y.to_list()  # numpy makes floats of a series of integers with a gap.
+            return array.tolist()
+        if array.dtype.kind == "f" and hasattr(given, "to_list"):
+            return given.to_list()  # numpy makes floats of a series of integers with a gap.
         return list(array.ravel()) if array.dtype.kind in "mM" else array.ravel().tolist()
-    if isinstance(y, dict | set | bytes):
-        raise TypeError(f"y is one label for each document, in order, not {brief(y)}")
-    return list(y)
+    if isinstance(given, dict | set | bytes):
+        raise TypeError(f"{name} is one label for each document, in order, not {brief(given)}")
+    return list(given)
 
 
 def _stored_labels(data: Any, y: Any) -> list[Any]:
     if y is not None and not isinstance(y, str):
-        return _labels(None, y)
+        return _values(data, y)
     stored = getattr(data, "label", None)
     if stored is None or (y is not None and label_keys(y) != label_keys(stored)):
         raise LabelError("these extracted documents do not hold those labels; give them as y")
-    return _labels(None, data.labels)
+    return data.labels
 
 
 def _weights(sample_weight: Any, count: int) -> np.ndarray:
@@ -144,8 +224,9 @@ def _weights(sample_weight: Any, count: int) -> np.ndarray:
     return weights
 
 
-def _refuse_unlabelled(data: Any, y: Any, count: int) -> None:
-    if count and isinstance(y, str) and not is_extracted(data):
-        # A mistyped path raises here, and is offered the nearest one.
-        infer_schema(data)[y]
-    raise LabelError("no document has a label" if count else "there are no documents")
+def _refuse_unlabelled(data: Any, given: Any, count: int, what: str = "a label") -> None:
+    if count and _paths(given) and not is_extracted(data):
+        schema = infer_schema(data)
+        for path in _paths(given):
+            schema[path]  # A mistyped path raises here, and is offered the nearest one.
+    raise LabelError(f"no document has {what}" if count else "there are no documents")

@@ -1,9 +1,11 @@
 """From an estimator's training documents to an extractor and its nodes."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import attrs
 import numpy as np
 
 from jsonmill.estimators.examples import Examples, check_count, is_extracted
@@ -20,13 +22,24 @@ from jsonmill.tree.walk import locate, routes, walk
 _SHOWN_PATHS = 5
 
 
+@attrs.frozen(eq=False)
+class Extracted:
+    """Training documents as a node or a data set, the `rows` to train on, and their schema."""
+
+    extractor: Extractor
+    data: Any
+    rows: np.ndarray
+    schema: Schema | None
+
+
 def extracted(
     examples: Examples,
     given: Extractor | None,
     drop: Sequence[str] | None,
     overrides: Mapping[str, Extractor] | None,
-) -> tuple[Extractor, Any, np.ndarray]:
-    """The extractor, the extracted documents, and the rows of those to train on."""
+    rules: Sequence[Any] | None,
+) -> Extracted:
+    """Choose and fit the extractor, and extract the documents unless they are already."""
     data, drop = examples.data, [drop] if isinstance(drop, str) else list(drop or ())
     extractor = getattr(data, "extractor", None if given is None else checked(given))
     if given not in (None, extractor):
@@ -36,29 +49,33 @@ def extracted(
             "extracted documents need their extractor, and no drop or overrides; "
             "for rows of a data set, pass extractor=data.extractor"
         )
-    if extractor is None:
-        schema = infer_schema(examples.documents)
+    if extractor is not None and rules is not None:
+        raise ValueError("rules suggest an extractor, so they cannot be given beside a ready one")
+    schema = None if is_extracted(data) else infer_schema(examples.documents)
+    if schema is not None:
         check_count(schema.count, len(examples.rows))
-        drop = _seen(drop, schema, examples)
-        drop += [] if examples.label is None else [examples.label]
-        extractor = suggest_extractor(schema, drop=drop, overrides=overrides, rules=RICH_RULES)
+    if extractor is None:
+        assert schema is not None
+        drop = [*_seen(drop, schema, examples), *examples.hidden]
+        rules = RICH_RULES if rules is None else rules
+        extractor = suggest_extractor(schema, drop=drop, overrides=overrides, rules=rules)
     else:
         for path, chosen in (overrides or {}).items():
             extractor = extractor.replace(path, chosen)
         extractor = extractor.drop(*drop)
-    if examples.label is not None:
-        check_unread(extractor, examples.label)
+    for path in examples.hidden:
+        check_unread(extractor, path)
     if is_extracted(data):
-        return extractor, data, examples.rows
+        return Extracted(extractor, data, examples.rows, None)
     extractor = filled(extractor, examples.documents)
     if all(isinstance(node, ProductNode) for _, node in walk(extractor(extractempty))):
         raise SchemaError(f"there is nothing to learn from: {_why_unread(extractor)}")
-    if examples.label is not None and may_read(extractor, examples.label):
-        for _ in each_column(data, partial(unread_labels, extractor, path=examples.label)):
-            pass
+    for path in examples.hidden:
+        if may_read(extractor, path):
+            deque(each_column(data, partial(unread_labels, extractor, path=path)), maxlen=0)
     x = extractor.batch(examples.documents)
     check_count(len(x), len(examples.rows))
-    return extractor, x, np.arange(len(x))
+    return Extracted(extractor, x, np.arange(len(x)), schema)
 
 
 def _seen(drop: list[str], schema: Schema, examples: Examples) -> list[str]:

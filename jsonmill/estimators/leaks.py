@@ -2,117 +2,179 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
-from jsonmill.models.parts import ArrayModel, BagModel, Part
-from jsonmill.nodes import ArrayNode, Node
-from jsonmill.nodes.buffers import Dense
-from jsonmill.tree.errors import LeakWarning
+from jsonmill.learning.task import Task
+from jsonmill.nodes import ArrayNode, BagNode, Codes, Node
+from jsonmill.nodes.buffers import Buffer, Dense
+from jsonmill.nodes.sites import Site, sites
+from jsonmill.tree.errors import PACKAGE, LeakWarning
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path
-from jsonmill.tree.walk import extend
 
-# With fewer documents than this outside the most common label, chance alone would raise alarms.
-_MIN_OTHERS = 10
+_SAMPLE, _SAMPLE_OF_EACH_CLASS = 5000, 50
+# With fewer documents than this outside the most common label, chance alone would raise alarms. An
+# exact copy needs fewer.
+_FEWEST_OTHERS, _FEWEST_FOR_A_COPY = 10, 3
 # The share of the error of always guessing the same that a suspect leaves, at most.
 _SUSPECT = 0.02
+_SHOWN = 10
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def warn_of_leaks(root: Part, x: Node, targets: np.ndarray) -> None:
-    """Name each path whose value alone predicts the label almost perfectly.
-
-    Documents are sorted by the value, and each is predicted by its neighbour's label, so a value
-    earns nothing by being unique. Of a bag, the length and the first item are tried.
-    """
-    _, positions, counts = np.unique(targets, return_inverse=True, return_counts=True)
-    if len(targets) - counts.max() < _MIN_OTHERS or len(targets) < 2 * _MIN_OTHERS:
+def warn_of_leaks(task: Task) -> None:
+    """Name each path whose value alone predicts the label almost perfectly."""
+    rows = _sample(task)
+    if len(rows) < 2 * _FEWEST_OTHERS:
         return
-    if targets.dtype.kind == "f":
-        # Ranks, or else a few huge labels would decide.
-        targets = (counts.cumsum() - counts / 2)[positions]
-    baseline = _baseline(targets)
-    suspects: dict[Path, None] = {}
+    x = task.nodes(rows).numpy()
+    labels, everywhere = task.values[rows].reshape(len(rows), -1), list(sites(x))
+    # A repeat of a document would predict its label from any value at all.
+    keys = _hashes(everywhere, len(x)) + _mixed(np.unique(labels, axis=0, return_inverse=True)[1])
     # Ties must not keep the order of the file, which may be sorted by label.
-    shuffled = np.random.default_rng(0).permutation(len(targets))
-    for path, rows, present_values in _candidates(root, x, (), (), np.arange(len(x))):
-        values = np.full(len(targets), np.inf)
-        values[rows] = present_values
-        order = shuffled[values[shuffled].argsort(kind="stable")]
-        if _neighbour_error(values[order], targets[order]) <= _SUSPECT * baseline:
-            suspects[path] = None
+    distinct = np.random.default_rng(0).permutation(np.unique(keys, return_index=True)[1])
+    judges = [_Judge(column, distinct, task.loss.gives_chances) for column in labels.T]
+    suspects: dict[Path, None] = {}
+    objects = {
+        site.steps[:-1] for site in everywhere if site.steps and isinstance(site.steps[-1], str)
+    }
+    for site in everywhere:
+        for values in _candidates(site, len(x)):
+            neighbours = _neighbours(values[distinct])
+            kinds = np.unique(values, return_inverse=True)[1]
+            if any(judge.suspects(neighbours, kinds) for judge in judges):
+                suspects[_blamed(site, objects)] = None
+                break
     paths = [
         format_path(path)
         for path in suspects
         # Dropping a path inside a suspect would leave the leak.
         if not any(path[:depth] in suspects for depth in range(len(path)))
         and not all(step is ITEMS for step in path)  # It is all that the documents hold.
-    ]
+    ][:_SHOWN]
     if paths:
         warnings.warn(
-            f"{', '.join(paths[:10])} alone predict{'s' * (len(paths) == 1)} the label almost "
-            f"perfectly, which may be a leak; if so, use drop={paths[:10]}",
+            f"{', '.join(paths)} alone predict{'s' * (len(paths) == 1)} the label almost "
+            f"perfectly, which may be a leak; if so, use drop={paths}",
             LeakWarning,
-            stacklevel=3,
+            skip_file_prefixes=(PACKAGE,),
         )
 
 
-def _candidates(
-    part: Part, node: Any, path: Path, blamed: Path, rows: np.ndarray
-) -> Iterator[tuple[Path, np.ndarray, np.ndarray]]:
-    """Each thing to try: the path that drops it, the documents that have it, and its numbers."""
-    if isinstance(part, ArrayModel):
-        for values in _orderings(node):
-            yield blamed, rows[node.present], values[node.present]
+class _Judge:
+    """Says whether the values at a path give away one column of the labels."""
+
+    def __init__(self, labels: np.ndarray, distinct: np.ndarray, are_classes: bool) -> None:
+        self._codes = np.unique(labels, return_inverse=True)[1]
+        counts = np.bincount(codes := self._codes[distinct])
+        others, self._count = len(distinct) - counts.max(), len(counts)
+        self._may_be_copied = (
+            1 < self._count <= max(3, len(distinct) / 2)
+            and others >= min(_FEWEST_FOR_A_COPY, len(distinct) / 2)
+            and len(labels) - np.bincount(self._codes).max() >= _FEWEST_FOR_A_COPY
+        )
+        # Ranks, or else a few huge numbers would decide.
+        self._labels, self._are_classes = codes if are_classes else rankdata(codes), are_classes
+        # A class that occurs once has no neighbour to be guessed from.
+        self._guessable = counts[codes] > 1
+        self._may_be_guessed = (
+            others >= _FEWEST_OTHERS
+            and len(distinct) >= 2 * _FEWEST_OTHERS
+            and (not are_classes or self._guessable.mean() >= 0.9)
+        )
+        self._baseline = others / len(distinct) if are_classes else 2 * self._labels.var()
+
+    def suspects(self, neighbours: np.ndarray, kinds: np.ndarray) -> bool:
+        """`neighbours` are those of the distinct documents, and `kinds` number all their values."""
+        is_alike = self._may_be_copied and kinds.max() + 1 == self._count
+        if is_alike and len(np.unique(kinds * self._count + self._codes)) == self._count:
+            return True
+        if not self._may_be_guessed:
+            return False
+        off = self._labels[neighbours] - self._labels
+        errors = (off != 0) & self._guessable if self._are_classes else off**2
+        return errors.mean() <= _SUSPECT * self._baseline
+
+
+def _sample(task: Task) -> np.ndarray:
+    """Random rows, among which every class has some."""
+    shuffled = np.random.default_rng(0).permutation(len(task))
+    if task.values.ndim == 1:
+        by_class = task.values[shuffled].argsort(kind="stable")
+        classes = task.values[shuffled][by_class]
+        is_spare = np.empty(len(task), bool)
+        is_spare[by_class] = (
+            np.arange(len(task)) - classes.searchsorted(classes) >= _SAMPLE_OF_EACH_CLASS
+        )
+        shuffled = shuffled[is_spare.argsort(kind="stable")]
+    return np.sort(shuffled[:_SAMPLE])
+
+
+def _candidates(site: Site, count: int) -> Iterator[np.ndarray]:
+    """Numbers for each document: from a leaf's first value there, or a bag's first length."""
+    node: Node = site.node
+    if isinstance(node, BagNode):
+        rows, offsets = node.filled()
+        columns = np.diff(offsets)[:, None]
+    elif isinstance(node, ArrayNode):
+        rows, buffer = node.filled()
+        is_dense = isinstance(buffer, Dense)
+        columns = buffer.values if is_dense else (_row_hashes(buffer) >> np.uint64(11))[:, None]
+    else:
         return
-    if isinstance(part, BagModel):
-        yield blamed, rows, node.lengths
-        if not (filled := node.lengths > 0).any():
-            return
-        children, rows = {"item": node.instances.take(node.offsets[:-1][filled])}, rows[filled]
-    else:
-        children = node.children
-    has_fields = any(isinstance(part.step(name), str) for name in part.branches())
-    for name, child in part.branches().items():
-        below = extend(path, step := part.step(name))
-        # A map beside fields shares their object's path, but can be dropped without them.
-        same = (*path, VALUES) if has_fields and _is_map(child) else blamed
-        yield from _candidates(child, children[name], below, same if step is None else below, rows)
+    owners, firsts = np.unique(site.owners_of(rows), return_index=True)
+    for column in columns[firsts].T if len(rows) else ():
+        # An empty bag is one of length 0, and a missing value lies beyond all others.
+        values = np.full(count, 0.0 if isinstance(node, BagNode) else np.inf)
+        values[owners] = column
+        yield values
 
 
-def _is_map(part: Part) -> bool:
-    return isinstance(part, BagModel) and VALUES in map(part.item.step, part.item.branches())
+def _blamed(site: Site, objects: set[Path]) -> Path:
+    """A map beside fields shares their object's path, but can be dropped without them."""
+    around = [site, *site.bags]
+    is_map = any(
+        getattr(each.node, "kind", "") == "map" and each.steps == site.steps for each in around
+    )
+    return (*site.steps, VALUES) if is_map and site.steps in objects else site.steps
 
 
-def _orderings(leaf: ArrayNode) -> Iterator[np.ndarray]:
-    """Numbers to sort the rows by, which are equal for equal rows."""
-    if isinstance(leaf.buffer, Dense):
-        yield from leaf.buffer.values.T[:16]
-    elif len(arrays := leaf.buffer.arrays()) == 1:
-        yield arrays[0]
-    else:
-        codes, offsets = arrays
-        sums = np.concatenate(
-            [[0], ((codes.astype(np.int64) + 1) ** 2 * 40_503 % 1_000_003).cumsum()]
-        )
-        yield np.diff(sums[offsets])
-
-
-def _baseline(targets: np.ndarray) -> float:
-    if targets.dtype.kind == "f":
-        return float(targets.var())
-    return float(1 - np.bincount(targets).max() / len(targets))
-
-
-def _neighbour_error(values: np.ndarray, targets: np.ndarray) -> float:
+def _neighbours(values: np.ndarray) -> np.ndarray:
+    """For each value the position of the nearest other, so that none earns by being unique."""
+    order = values.argsort(kind="stable")
+    if len(order) < 2:
+        return order
+    ranked = values[order]
     with np.errstate(invalid="ignore"):
-        gaps = np.where(values[1:] == values[:-1], 0, np.diff(values))
+        gaps = np.where(ranked[1:] == ranked[:-1], 0, np.diff(ranked))
     gaps = np.concatenate([[np.nan], gaps, [np.nan]])
     looks_back = (gaps[:-1] <= gaps[1:]) | np.isnan(gaps[1:])
-    guesses = targets[np.arange(len(targets)) + np.where(looks_back, -1, 1)]
-    if targets.dtype.kind == "f":
-        return float(np.square(guesses - targets).mean() / 2)
-    # A label that occurs once has no neighbour to be guessed from.
-    return float(((guesses != targets) & (np.bincount(targets)[targets] > 1)).mean()) + float(
-        (np.bincount(targets) == 1).sum() / len(targets) > 0.1
-    )
+    found = np.empty_like(order)
+    found[order] = order[np.arange(len(order)) + np.where(looks_back, -1, 1)]
+    return found
+
+
+def _hashes(everywhere: list[Site], count: int) -> np.ndarray:
+    """A number for each document, which is the same for equal ones."""
+    hashes = np.zeros(count, np.uint64)
+    for number, site in enumerate(everywhere):
+        if isinstance(site.node, ArrayNode):
+            rows, buffer = site.node.filled()
+            np.add.at(hashes, site.owners_of(rows), _mixed(_row_hashes(buffer) + np.uint64(number)))
+    return hashes
+
+
+def _row_hashes(buffer: Buffer) -> np.ndarray:
+    if isinstance(buffer, Dense):
+        bits = buffer.values.astype(np.float64).view(np.uint64)
+        return _mixed(bits + np.arange(buffer.width, dtype=np.uint64)).sum(axis=1)
+    if isinstance(buffer, Codes):
+        return _mixed(buffer.values)
+    codes, offsets = buffer.arrays()
+    return np.diff(np.insert(_mixed(codes).cumsum(), 0, 0)[offsets])
+
+
+def _mixed(numbers: np.ndarray) -> np.ndarray:
+    mixed = (numbers.astype(np.uint64) + np.uint64(1)) * _ODD
+    return (mixed ^ (mixed >> np.uint64(32))) * _ODD

@@ -4,18 +4,19 @@ from typing import Any, override
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
-from jsonmill.estimators.base import JsonEstimator
-from jsonmill.estimators.examples import Examples
-from jsonmill.learning.targets import Numbers, as_numbers
-from jsonmill.learning.training import Regime
+from jsonmill.columns.values import parse_decimal
+from jsonmill.estimators.examples import Examples, Paths
+from jsonmill.estimators.supervised import JsonPredictor
+from jsonmill.learning.targets import Numbers, Target
 from jsonmill.tree.registry import register
 
 
 @register
-class JsonRegressor(RegressorMixin, JsonEstimator):
-    """Predicts a number, on any scale, from raw documents. See `JsonEstimator` for parameters.
+class JsonRegressor(RegressorMixin, JsonPredictor):
+    """Predicts a number, or several, on any scale. See `JsonPredictor` for the parameters.
+
+    For several numbers, `y` is a list of paths, or has the shape (documents, numbers).
 
     >>> docs = [{"sizes": [i % 5, i % 3]} for i in range(15)]
     >>> y = [1000 * sum(doc["sizes"]) for doc in docs]
@@ -23,21 +24,24 @@ class JsonRegressor(RegressorMixin, JsonEstimator):
     True
     """
 
-    _regime = Regime(passes=30, dropout=0, linear_rate=10, ridge=0.05)
+    score = JsonPredictor.score
 
     @override
-    def _prepare_targets(self, examples: Examples) -> tuple[Any, np.ndarray, np.ndarray]:
+    def _examples(self, X: Any, y: Any, sample_weight: Any, **splitting: Any) -> Examples:
+        if isinstance(y, list | tuple) and y and all(map(_is_path, y)) and len(set(y)) == len(y):
+            y = Paths(y)
+        return Examples.of(X, y, sample_weight, whole=True, **splitting)
+
+    @override
+    def _prepare_targets(self, examples: Examples) -> tuple[Target, np.ndarray, np.ndarray]:
         numbers = Numbers.of(examples.labels)
         return numbers, numbers.encode(examples.labels), examples.weights
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The predicted number for each document."""
-        outputs = self._outputs(X)
-        return self._target.decode(outputs)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """R². `y` may be a path, and by default is the one that was trained on."""
-        outputs, examples = self._scored(X, y, sample_weight)
-        truth, predicted = as_numbers(examples.labels), self._target.decode(outputs)
-        size = np.abs(truth).max() or 1  # Squares must neither overflow nor vanish.
-        return float(r2_score(truth / size, predicted / size, sample_weight=examples.weights))
+
+def _is_path(label: Any) -> bool:
+    return isinstance(label, str) and parse_decimal(label) is None

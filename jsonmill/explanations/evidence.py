@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.explanations.fragments import Location, Pieces
+from jsonmill.explanations.fragments import Fragments, Location
 from jsonmill.explanations.trials import Trials
 
 _MOST_RIVALS = 3
@@ -23,22 +23,22 @@ type Swap = tuple[int, int]
 
 def find_evidence(trials: Trials) -> np.ndarray:
     """A choice of parts: at each level the strongest, and a few rivals that cannot be spared."""
-    pieces, goal, everything = trials.pieces, trials.goal, trials.pieces.everything
+    fragments, goal, everything = trials.fragments, trials.goal, trials.fragments.everything
     found, rivals = [0], _MOST_RIVALS
-    pending = deque([(0, pieces.children(0))])
+    pending = deque([(0, fragments.children(0))])
     while pending:
         parent, parts = pending.popleft()
         if not len(parts):
             continue
-        groups, siblings = trials.groups(parts, everything), pieces.children(parent)
+        groups, siblings = trials.groups(parts, everything), fragments.children(parent)
         lost, spared = trials.effects(everything, groups)
         # One of many like items is not missed, but it shows when it stands alone.
-        emptied = pieces.without(everything, siblings)
-        alone = [emptied | ~pieces.without(everything, group) for group in groups]
+        emptied = fragments.without(everything, siblings)
+        alone = [emptied | ~fragments.without(everything, group) for group in groups]
         values = goal.value(trials.evaluate([emptied, *alone]))
         support = goal.support((lost + values[1:] - values[0]) / 2)
         singles = [groups[i][0] for i in np.argsort(-support, kind="stable") if len(groups[i]) == 1]
-        donors = _donors(pieces, siblings[:_DONOR_ITEMS]) if singles else {}
+        donors = _donors(fragments, siblings[:_DONOR_ITEMS]) if singles else {}
         swaps = _Swaps(trials, everything, singles, donors)
         support += [swaps.support[group[0]] / 2 for group in groups]
         for rank, i in enumerate(np.argsort(-support, kind="stable")):
@@ -53,8 +53,8 @@ def find_evidence(trials: Trials) -> np.ndarray:
             fields = swaps.deciding_fields(part)
             fields = fields or _Swaps(trials, alone[i], [part], donors).deciding_fields(part)
             found += [part, *fields]
-            pending.append((part, pieces.children(part)))
-    return pieces.with_parents(found)
+            pending.append((part, fragments.children(part)))
+    return fragments.with_parents(found)
 
 
 class _Swaps:
@@ -97,36 +97,36 @@ class _Swaps:
         return [strongest[0], *partners]
 
     def _of(self, item: int) -> Iterator[Swap]:
-        values = self._trials.pieces.values
-        for keys, part in _fields(self._trials.pieces, item):
+        values = self._trials.fragments.values
+        for keys, part in _fields(self._trials.fragments, item):
             donors = (d for d in self._donors.get(keys, ()) if values[d] != values[part])
             yield from ((part, donor) for donor in islice(donors, _MOST_DONORS))
 
     def _effects(self, common: list[Swap], swaps: list[Swap]) -> tuple[np.ndarray, np.ndarray]:
         if not swaps:
             return np.zeros(0), np.zeros(0, bool)
-        pieces, goal = self._trials.pieces, self._trials.goal
+        fragments, goal = self._trials.fragments, self._trials.goal
         variants = [[], *([*common, swap] for swap in swaps)]
-        outputs = self._trials.outputs([pieces.build(self._context, each) for each in variants])
+        outputs = self._trials.outputs([fragments.build(self._context, each) for each in variants])
         values = goal.value(outputs)
         return values[0] - values[1:], goal.holds(outputs[1:])
 
 
-def _fields(pieces: Pieces, item: int) -> Iterator[tuple[Location, int]]:
+def _fields(fragments: Fragments, item: int) -> Iterator[tuple[Location, int]]:
     """The single values that keys alone lead to, inside an item of an array."""
-    depth = pieces.depths[item]
-    if isinstance(pieces.locations[item][-1], int):
-        for part in range(item + 1, pieces.ends[item]):
-            keys = pieces.locations[part][depth:]
-            if pieces.ends[part] == part + 1 and all(isinstance(key, str) for key in keys):
+    depth = fragments.depths[item]
+    if isinstance(fragments.locations[item][-1], int):
+        for part in range(item + 1, fragments.ends[item]):
+            keys = fragments.locations[part][depth:]
+            if fragments.ends[part] == part + 1 and all(isinstance(key, str) for key in keys):
                 yield keys, part
 
 
-def _donors(pieces: Pieces, items: np.ndarray) -> dict[Location, list[int]]:
+def _donors(fragments: Fragments, items: np.ndarray) -> dict[Location, list[int]]:
     """For each field of the items, a part for each of its values, the commonest first."""
     counts: dict[Location, Counter[int]] = defaultdict(Counter)
     first: dict[Any, int] = {}
     for item in items:
-        for keys, part in _fields(pieces, item):
-            counts[keys][first.setdefault((keys, repr(pieces.values[part])), part)] += 1
+        for keys, part in _fields(fragments, item):
+            counts[keys][first.setdefault((keys, repr(fragments.values[part])), part)] += 1
     return {keys: [part for part, _ in each.most_common()] for keys, each in counts.items()}

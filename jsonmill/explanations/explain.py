@@ -7,18 +7,16 @@ from typing import Any
 
 import attrs
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from jsonmill.columns.values import FOREIGN, KIND_OF_TYPE, as_json, check_depth
-from jsonmill.explanations.fragments import Location, Pieces, format_location, plain
-from jsonmill.explanations.goals import SameClass, SameNumber
+from jsonmill.explanations.fragments import Fragments, Location, format_location, plain
+from jsonmill.explanations.goals import goal_for
 from jsonmill.explanations.highlight import Mark, highlighted
 from jsonmill.explanations.pruning import prune, score
 from jsonmill.explanations.trials import Trials
 from jsonmill.extractors import Extractor
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.extractors.mismatches import Report
-from jsonmill.learning.targets import Classes
 from jsonmill.tree.errors import brief
 from jsonmill.tree.paths import ITEMS, parse_path, printable
 
@@ -77,12 +75,20 @@ class Explanation:
         cut = (line[:_SHOWN_CHARACTERS] + "…" * (len(line) > _SHOWN_CHARACTERS) for line in lines)
         return "\n".join(map(printable, cut))
 
-    def _repr_html_(self) -> str:
+    def to_html(self) -> str:
+        """The whole document as HTML, with the kept parts highlighted."""
         return highlighted(f"Predicted {self._headline()}", self._source, self._marks)
+
+    _repr_html_ = to_html
 
 
 def explain(
-    estimator: Any, doc: Any, *, tolerance: float | None = None, warn: bool = True
+    estimator: Any,
+    doc: Any,
+    label: Any = None,
+    *,
+    tolerance: float | None = None,
+    warn: bool = True,
 ) -> Explanation:
     """Find a small part of one document that gives nearly the same prediction.
 
@@ -91,6 +97,9 @@ def explain(
     estimator : fitted JsonClassifier or JsonRegressor
     doc : JSON value
         One of a kind that the extractor cannot read, such as a list of documents, is a `TypeError`.
+    label : optional
+        The class to explain, by default the most probable. Of several numbers, the path or the
+        position of one.
     tolerance : float, optional
         How far the probability of the class may move, 0.05 by default. For a number, how far it
         may move in standard deviations of the training labels, 0.1 by default.
@@ -105,14 +114,13 @@ def explain(
     >>> "d" in explain(model, docs[1]).document["tags"]
     True
     """
-    check_is_fitted(estimator)
     if tolerance is not None and not tolerance >= 0:
         raise ValueError(f"tolerance is a number from 0 up, not {brief(tolerance)}")
     if not _is_document(doc, estimator.extractor_):
         raise TypeError(
             f"explain takes one document, of the kind that was trained on, not {brief(doc)}"
         )
-    return explain_value(estimator, doc, tolerance, warn)
+    return explain_value(estimator, doc, tolerance, warn, label)
 
 
 def _is_document(doc: Any, extractor: Extractor) -> bool:
@@ -125,7 +133,9 @@ def _is_document(doc: Any, extractor: Extractor) -> bool:
     return not any(set(parse_path(path)) <= {ITEMS} for path in report.findings)
 
 
-def explain_value(estimator: Any, doc: Any, tolerance: float | None, warn: bool) -> Explanation:
+def explain_value(
+    estimator: Any, doc: Any, tolerance: float | None, warn: bool, label: Any = None
+) -> Explanation:
     """`explain` for any JSON value: one of the wrong kind is missing, as in `predict`."""
     check_depth([doc])
     source, extractor = plain(doc), estimator.extractor_
@@ -137,27 +147,30 @@ def explain_value(estimator: Any, doc: Any, tolerance: float | None, warn: bool)
     before = outputs([source], known := Report())
     if warn:
         known.announce(strict=False)
-    target: Any = estimator._target
-    goal = (SameClass if isinstance(target, Classes) else SameNumber)(target, before, tolerance)
+    if isinstance(label, str) and isinstance(paths := estimator.label_, list):
+        steps = list(map(parse_path, paths))
+        label = steps.index(parse_path(label)) if parse_path(label) in steps else label
+    goal = goal_for(estimator._target, before, tolerance, label)
 
-    def attempt(pieces: Pieces, report: Report) -> Explanation:
-        kept = prune(trials := Trials(pieces, outputs, goal))
-        document, scores = plain(pieces.build(kept)), score(trials, kept)
+    def attempt(fragments: Fragments, report: Report) -> Explanation:
+        kept = prune(trials := Trials(fragments, outputs, goal))
+        document, scores = plain(fragments.build(kept)), score(trials, kept)
         parts = np.flatnonzero(kept)[1:]
         parts = parts[np.argsort(-goal.support(scores[parts]), kind="stable")]
         marks = {
-            pieces.locations[p]: Mark(float(scores[p]), pieces.ends[p] == p + 1) for p in parts
+            fragments.locations[p]: Mark(float(scores[p]), fragments.ends[p] == p + 1)
+            for p in parts
         }
         named = {format_location(location): mark.score for location, mark in marks.items()}
         after = goal.describe(outputs([document], report))
         return Explanation(document, named, *goal.describe(before), *after, source, marks)
 
-    pieces = Pieces(source, extractor, split_custom=True)
-    if pieces.has_split_custom:
+    fragments = Fragments(source, extractor, split_custom=True)
+    if fragments.has_split_custom:
         # A user's extractor may refuse a value with parts missing, or fail on it in any way.
         with contextlib.suppress(Exception):
-            found = attempt(pieces, report := Report())
+            found = attempt(fragments, report := Report())
             if report.findings.keys() <= known.findings.keys():
                 return found
-        pieces = Pieces(source, extractor, split_custom=False)
-    return attempt(pieces, Report())
+        fragments = Fragments(source, extractor, split_custom=False)
+    return attempt(fragments, Report())

@@ -40,7 +40,7 @@ def format_location(location: Location) -> str:
     return "$" + "".join(f"[{s}]" if isinstance(s, int) else format_step(s) for s in location)
 
 
-class Pieces:
+class Fragments:
     """The parts of a document that an extractor may read, each parent before its children.
 
     Part 0 is the document. A choice of parts is a boolean mask that holds the parent of each.

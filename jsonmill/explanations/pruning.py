@@ -11,12 +11,12 @@ _MOST_SWEEPS = 3
 
 def prune(trials: Trials) -> np.ndarray:
     """The parts to keep. From the top down, each level loses what the goal can spare."""
-    pieces, removable = trials.pieces, ~find_evidence(trials)
-    kept = pieces.everything
+    fragments, removable = trials.fragments, ~find_evidence(trials)
+    kept = fragments.everything
     for _ in range(_MOST_SWEEPS):
         before = kept.sum()
-        for depth in np.unique(pieces.depths[kept & removable]):
-            kept = _thin(trials, kept, removable & (pieces.depths == depth))
+        for depth in np.unique(fragments.depths[kept & removable]):
+            kept = _thin(trials, kept, removable & (fragments.depths == depth))
         if kept.sum() == before:
             break
     return kept
@@ -24,9 +24,9 @@ def prune(trials: Trials) -> np.ndarray:
 
 def score(trials: Trials, kept: np.ndarray) -> np.ndarray:
     """The mean of each kept part's effects within the whole document and within the choice."""
-    pieces, scores = trials.pieces, np.zeros(len(kept))
-    levels = [kept & (pieces.depths == depth) for depth in np.unique(pieces.depths[kept])[1:]]
-    for context in (pieces.everything, kept):
+    fragments, scores = trials.fragments, np.zeros(len(kept))
+    levels = [kept & (fragments.depths == depth) for depth in np.unique(fragments.depths[kept])[1:]]
+    for context in (fragments.everything, kept):
         groups = [g for level in levels for g in trials.groups(np.flatnonzero(level), context)]
         for group, effect in zip(groups, trials.effects(context, groups)[0]):
             scores[group] += effect / len(group) / 2
@@ -35,7 +35,7 @@ def score(trials: Trials, kept: np.ndarray) -> np.ndarray:
 
 def _thin(trials: Trials, kept: np.ndarray, removable: np.ndarray) -> np.ndarray:
     """Remove as many parts of one level as the goal allows, the least useful first."""
-    pieces, goal = trials.pieces, trials.goal
+    fragments, goal = trials.fragments, trials.goal
     for _ in range(_MOST_STEPS):
         if not len(parts := np.flatnonzero(kept & removable)):
             break
@@ -46,7 +46,9 @@ def _thin(trials: Trials, kept: np.ndarray, removable: np.ndarray) -> np.ndarray
         runs = dict.fromkeys(
             frozenset(order[:count]) for count in range(len(groups), 0, -1) for order in orders
         )
-        choices = [pieces.without(kept, np.concatenate([groups[i] for i in run])) for run in runs]
+        choices = [
+            fragments.without(kept, np.concatenate([groups[i] for i in run])) for run in runs
+        ]
         # The smallest come first. They cost least, and the first that holds ends the step.
         for batch in trials.batches(choices, STEP_COST // 8):
             if (holds := goal.holds(trials.evaluate(batch))).any():

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from jsonmill.explanations.fragments import Pieces
+from jsonmill.explanations.fragments import Fragments
 from jsonmill.explanations.goals import Goal
 
 #: One step tries parts singly while that costs no more than extracting so many values. Past that
@@ -19,13 +19,13 @@ _FEWEST_GROUPS = 12
 class Trials:
     """The parts of a document, the model's outputs for a list of documents, and what to keep."""
 
-    pieces: Pieces
+    fragments: Fragments
     outputs: Callable[[list[Any]], np.ndarray]
     goal: Goal
 
     def affordable(self, context: np.ndarray) -> int:
         """How many variants of a choice of parts one step may try."""
-        return max(_FEWEST_GROUPS, int(STEP_COST // (self.pieces.costs @ context)))
+        return max(_FEWEST_GROUPS, int(STEP_COST // (self.fragments.costs @ context)))
 
     def groups(self, parts: np.ndarray, context: np.ndarray) -> list[np.ndarray]:
         """The parts in as many groups as one step may try."""
@@ -33,21 +33,21 @@ class Trials:
 
     def effects(self, context: np.ndarray, groups: list[np.ndarray]) -> tuple[Any, Any]:
         """What each group adds to the goal's value, and whether the goal holds without it."""
-        outputs = self.evaluate([context, *(self.pieces.without(context, g) for g in groups)])
+        outputs = self.evaluate([context, *(self.fragments.without(context, g) for g in groups)])
         values = self.goal.value(outputs)
         return values[0] - values[1:], self.goal.holds(outputs[1:])
 
     def evaluate(self, choices: list[np.ndarray]) -> np.ndarray:
         """The model's outputs for each choice of parts."""
         batches = self.batches(choices, STEP_COST)
-        return np.concatenate([self.outputs(list(map(self.pieces.build, b))) for b in batches])
+        return np.concatenate([self.outputs(list(map(self.fragments.build, b))) for b in batches])
 
     def batches(self, choices: list[np.ndarray], limit: int) -> Iterator[list[np.ndarray]]:
         """Runs of choices that cost about `limit` together."""
         batch, cost = [], 0
         for choice in choices:
             batch.append(choice)
-            if (cost := cost + self.pieces.costs @ choice) >= limit:
+            if (cost := cost + self.fragments.costs @ choice) >= limit:
                 yield batch
                 batch, cost = [], 0
         if batch:

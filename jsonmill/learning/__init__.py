@@ -1,1 +1,5 @@
-"""Targets, learners, folds and the blend."""
+"""Targets, learners, folds and the blend: from nodes and labels to outputs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

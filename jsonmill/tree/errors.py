@@ -1,9 +1,13 @@
 """Every error and warning of jsonmill's own."""
 
 import difflib
+import os
 import reprlib
 from collections.abc import Iterable
 from typing import override
+
+#: For ``skip_file_prefixes``, so that a warning names the line of the user who called.
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class JsonmillError(Exception):

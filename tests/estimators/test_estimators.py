@@ -60,7 +60,7 @@ def assert_same_model(one, other):
         [-1, 7],
         [0.5, 2],
         [1, True],
-        ["1", 1],
+        ["3.1", "3.10"],
         [2**70, 2**70 + 1],
         ["a", "a\0"],
         [(0, "a"), (1, "b")],
@@ -147,7 +147,7 @@ def test_a_constant_target_is_predicted():
         (classifier(), ([], []), jm.LabelError, "no documents"),
         (classifier(), (DOCS,), jm.LabelError, "y is needed"),
         (classifier(), (DOCS, [1] * 40), jm.LabelError, "one class"),
-        (classifier(), (DOCS, [[1], [2]] * 20), jm.LabelError, "one value"),
+        (classifier(), (DOCS, [{"a": 1}, {"a": 2}] * 20), jm.LabelError, "one value"),
         (classifier(), (DOCS, np.eye(40)), jm.LabelError, "shape"),
         (classifier(), (DOCS, Y, [1]), jm.LabelError, "sample_weight"),
         (classifier(), (DOCS, Y, -Y), jm.LabelError, "sample_weight"),
@@ -157,7 +157,7 @@ def test_a_constant_target_is_predicted():
         (classifier(), (DOCS[0], Y), TypeError, "dict"),
         (classifier(), ("docs.jsonl", Y), TypeError, r"jm\.read"),
         (classifier(drop=["sise"]), (DOCS, Y), jm.PathError, r"\$\.size"),
-        (classifier(class_weight={"0": 2}), (DOCS, Y), jm.LabelError, "not a class"),
+        (classifier(class_weight={"zero": 2}), (DOCS, Y), jm.LabelError, "not a class"),
         (classifier(class_weight={0: -1}), (DOCS, Y), jm.LabelError, "below zero"),
         (classifier(epochs=0), (DOCS, Y), ValueError, "epochs"),
         (classifier(batch_size=-1), (DOCS, Y), ValueError, "batch_size"),
@@ -350,7 +350,7 @@ def test_a_new_process_predicts_exactly_the_same(tmp_path, in_new_process):
 
 def test_labels_that_do_not_fit_the_saved_model_are_a_storage_error(tmp_path):
     fitted = classifier().fit(DOCS, Y)
-    fitted.model_ = classifier().fit(DOCS, SIZES).model_
+    fitted._target = classifier().fit(DOCS, SIZES)._target
     jm.save(fitted, tmp_path / "model.jm")
     with pytest.raises(jm.StorageError, match="do not belong together"):
         jm.load(tmp_path / "model.jm")

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from sklearn.exceptions import NotFittedError
 
 import jsonmill as jm
+from jsonmill import Explanation
 from jsonmill.cli.demo_data import accounts
-from jsonmill.models import Explanation
 
 pytestmark = pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
 QUICK = {"dim": 16, "epochs": 40, "learning_rate": 0.02, "random_state": 0}

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from sklearn.metrics import log_loss
 
 import jsonmill as jm
+from jsonmill import PathImportances
 from jsonmill.cli.demo_data import accounts
-from jsonmill.models import PathImportances
 
 pytestmark = pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
 QUICK = {"dim": 16, "epochs": 40, "learning_rate": 0.02, "random_state": 0}

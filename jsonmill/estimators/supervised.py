@@ -1,0 +1,282 @@
+"""What the classifier and the regressor share: from documents and labels to a blend of learners."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, override
+
+import joblib
+import numpy as np
+import torch
+from sklearn.base import TransformerMixin
+
+from jsonmill.estimators.base import JsonEstimator, rereadable, seed_from
+from jsonmill.estimators.examples import Examples, check_count, is_extracted
+from jsonmill.estimators.leaks import warn_of_leaks
+from jsonmill.estimators.migration import fitted_from_version_1
+from jsonmill.explanations.explain import Explanation, explain
+from jsonmill.explanations.importances import PathImportances, path_importances
+from jsonmill.explanations.plots import plot_history
+from jsonmill.learning.choices import DEFAULT_LEARNERS, learners_for
+from jsonmill.learning.descent import History, Schedule
+from jsonmill.learning.ensemble import Ensemble, fit_ensemble
+from jsonmill.learning.folds import folds_of
+from jsonmill.learning.leaderboard import Leaderboard
+from jsonmill.learning.network import Network
+from jsonmill.learning.targets import Target
+from jsonmill.learning.task import Task
+from jsonmill.models import Model
+from jsonmill.tree.errors import LabelError, StorageError
+
+_MODEL_OPTIONS = ("layer", "pooling", "layers", "poolings", "modules")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class JsonPredictor(TransformerMixin, JsonEstimator):
+    """Learns labels from raw documents. It takes the parameters of `JsonEstimator`, and these.
+
+    Parameters
+    ----------
+    learners : list
+        Each is ``"network"``, ``"linear"``, a `Learner`, or a scikit-learn estimator for tables.
+    dim : int
+        The width of the network, and of `transform`.
+    epochs, batch_size : optional
+        By default both follow from the number of documents.
+    learning_rate : float
+    dropout : float, optional
+        The share of features that training drops: by default up to 0.2 for classes, 0 for numbers.
+    layer, pooling, layers, poolings, modules : optional
+        As for `build_model`.
+    random_state : int, optional
+    n_jobs : int, optional
+        The threads to spread learners and folds over. It changes no result.
+    device : str
+
+    Attributes
+    ----------
+    leaderboard_ : Leaderboard
+    label_ : str, list of str or None
+        The path of the label, if `y` was one.
+    n_unlabelled_ : int
+        The number of documents that were left out for want of a label.
+    """
+
+    learners: Sequence[Any] = DEFAULT_LEARNERS
+    dim: int = 256
+    epochs: float | None = None
+    batch_size: int | None = None
+    learning_rate: float = 6e-3
+    dropout: float | None = None
+    layer: Any = None
+    pooling: Any = None
+    layers: Mapping[str, Any] | None = None
+    poolings: Mapping[str, Any] | None = None
+    modules: Mapping[str, Any] | None = None
+    random_state: Any = None
+    n_jobs: int | None = None
+    device: Any = "cpu"
+
+    _FITTED = (
+        *JsonEstimator._FITTED,
+        "label_",
+        "n_unlabelled_",
+        "_target",
+        "_ensemble",
+        "_network",
+    )
+
+    def _examples(self, X: Any, y: Any, sample_weight: Any, **splitting: Any) -> Examples:
+        return Examples.of(X, y, sample_weight, **splitting)
+
+    def _prepare_targets(self, examples: Examples) -> tuple[Target, np.ndarray, np.ndarray]:
+        """The kind of target, the encoded labels, and the weight of each."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+    ) -> Self:
+        """Learn the schema, the vocabularies, each learner and their blend.
+
+        Parameters
+        ----------
+        X : documents, a table, or a data set on disk
+        y : one label for each document, or the path of the labels
+            A path is kept out of the features. A data set on disk may bring its own labels.
+        sample_weight : one number for each document, optional
+        groups, time : a value for each document, or their path, optional
+            They decide the folds, so that learners are weighed by how they do on other groups, or
+            in another period. The path of the groups is kept out of the features.
+        """
+        network = self._new_network()
+        learners = learners_for(self.learners, network)
+        examples = self._examples(X, y, sample_weight, groups=groups, time=time)
+        target, values, weights = self._prepare_targets(examples)
+        training, seed = self._extract(examples), seed_from(self.random_state)
+        rng = np.random.default_rng(seed)
+        task = Task(
+            training.data,
+            training.rows,
+            training.extractor,
+            target.loss,
+            target.outputs,
+            values,
+            weights / weights.mean(),
+            folds_of(target.strata(values), rng, examples.groups, examples.times),
+            seed,
+            n_jobs=joblib.effective_n_jobs(self.n_jobs),
+            shows_progress=self._shows_progress(),
+        )
+        warn_of_leaks(task)
+        self._ensemble: Ensemble = fit_ensemble(learners, task)[0]
+        self._network = None if network.model is None else network
+        self._target: Any = target
+        self.label_, self.n_unlabelled_ = examples.label, examples.unlabelled
+        self._adopt(training)
+        return self
+
+    def _new_network(self) -> Network:
+        schedule = Schedule(self.epochs, self.batch_size, self.learning_rate)
+        given = {name: getattr(self, name) for name in _MODEL_OPTIONS}
+        options = {name: value for name, value in given.items() if value is not None}
+        return Network(self.dim, schedule, self.dropout, str(self.device), options)
+
+    @property
+    def leaderboard_(self) -> Leaderboard:
+        """Each learner's held-out loss, weight and seconds."""
+        self._check_fitted()
+        return self._ensemble.leaderboard
+
+    @property
+    def model_(self) -> Model:
+        """The network, whatever weight it earned."""
+        return self._fitted_network().model
+
+    @property
+    def history_(self) -> History:
+        """The network's ``step``, ``epoch``, ``loss`` and ``held_out`` loss, at some 30 points.
+
+        The last is None where it was not measured.
+        """
+        return self._fitted_network().history
+
+    def _fitted_network(self) -> Network:
+        self._check_fitted()
+        if self._network is None:
+            raise AttributeError("this needs the network, which is not among the fitted learners")
+        return self._network
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        self._check_fitted()
+        return np.concatenate(self._each_chunk(X, self._ensemble.predict))
+
+    def predict(self, X: Any) -> Any:
+        """The prediction for each document, in the form that the training labels had."""
+        outputs = self._outputs(X)
+        return self._target.decode(outputs)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy, or R². `y` may be a path, and by default is the one that was trained on."""
+        examples = self._labelled(X, y, sample_weight)
+        outputs = self._outputs(examples.data)
+        check_count(len(outputs), examples.count)
+        return self._target.score(outputs[examples.rows], examples.labels, examples.weights)
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any = None) -> Examples:
+        self._check_fitted()
+        y = self.label_ if y is None and not is_extracted(X) else y
+        return self._examples(X, y, sample_weight)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The network's embedding of each document, of shape (documents, dim)."""
+        model = self.model_
+        with torch.no_grad():
+            return np.concatenate(self._each_chunk(X, lambda x: model.embed(x).numpy(force=True)))
+
+    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> np.ndarray:
+        """`fit`, then `transform`."""
+        return self.fit(X := rereadable(X), y, **options).transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`."""
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{i}" for i in range(self.model_.dim)], object)
+
+    def explain(self, doc: Any, label: Any = None, **options: Any) -> Explanation:
+        """A small part of a document that gives the same prediction; see `Explanation`."""
+        self._check_fitted()
+        return explain(self, doc, label, **options)
+
+    def path_importances(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        n_repeats: int = 3,
+        max_documents: int = 1000,
+        random_state: int | None = 0,
+    ) -> PathImportances:
+        """Rank paths by how much the loss rises when the values at each are shuffled.
+
+        Parameters
+        ----------
+        X, y : as for `score`
+            Held-out documents show what generalises; training documents also what was memorised.
+        n_repeats : int
+            The number of shuffles of each path.
+        max_documents : int
+            Of more documents than this, a random sample is used, and only that is extracted.
+        random_state : int or None
+        """
+        if n_repeats < 1 or max_documents < 2:
+            raise ValueError("n_repeats is at least 1, and max_documents at least 2")
+        examples, rng = self._labelled(X, y), np.random.default_rng(random_state)
+        values = self._target.encode(examples.labels)
+        if not len(usable := np.flatnonzero(self._target.has_loss(values))):
+            raise LabelError("none of these labels is a class that the estimator was trained on")
+        chosen = np.sort(rng.choice(usable, min(max_documents, len(usable)), replace=False))
+        sample, loss = examples.take(chosen), self._target.loss
+        if is_extracted(sample.data):
+            self._check_written_alike(sample.data)
+            x = sample.data[sample.rows].numpy()
+        else:
+            x = self.extractor_.batch(sample.documents)
+        check_count(len(x), len(chosen))
+        return path_importances(
+            lambda node: float(loss.each(self._outputs(node), values[chosen]).mean()),
+            loss.measure,
+            x,
+            rng.integers(2**31, size=n_repeats).tolist(),
+            self._shows_progress(),
+        )
+
+    def plot_history(self, ax: Any = None) -> Any:
+        """Plot the network's training loss on matplotlib axes, and return them."""
+        return plot_history(self.history_, ax)
+
+    @override
+    def saved_state(self) -> dict[str, Any]:
+        state = super().saved_state()
+        state["parameters"]["device"] = str(self.device)
+        if self.__sklearn_is_fitted__() and Network.name in self._ensemble.learners:
+            state["fitted"]["_network"] = None  # It would be written twice.
+        return state
+
+    @classmethod
+    @override
+    def from_saved_state(cls, state: Mapping[str, Any]) -> Self:
+        """The estimator that `saved_state` describes. Its network is on the CPU."""
+        if "model_" in state["fitted"]:
+            state = {**state, "fitted": fitted_from_version_1(state["fitted"])}
+        estimator = super().from_saved_state(state)
+        if state["fitted"]:
+            ensemble: Any = estimator._ensemble
+            estimator._network = ensemble.learners.get(Network.name, estimator._network)
+            if len(ensemble.prior) != estimator._target.outputs:
+                raise StorageError("its learners and its labels do not belong together")
+        return estimator

@@ -1,0 +1,45 @@
+"""From what users pass as ``learners`` to new learners with names of their own."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from jsonmill.learning.learner import Learner
+from jsonmill.learning.linear import Linear
+from jsonmill.learning.network import Network
+from jsonmill.tree.errors import brief
+
+DEFAULT_LEARNERS = ("network", "linear")
+
+_BUILT_IN: dict[str, Callable[[Network], Learner]] = {
+    "network": lambda network: network,
+    "linear": lambda network: Linear(network.schedule),
+}
+
+
+def learners_for(choices: Sequence[Any], network: Network) -> dict[str, Learner]:
+    """A learner for each choice. `network` holds the estimator's settings."""
+    choices = [choices] if isinstance(choices, str) else choices
+    if not isinstance(choices, list | tuple) or not choices:
+        raise ValueError(f"learners is a list of at least one learner, not {brief(choices)}")
+    learners: dict[str, Learner] = {}
+    for choice in choices:
+        learner = _learner(choice, network)
+        if isinstance(choice, str) and choice in learners:
+            raise ValueError(f"learners names {choice!r} twice")
+        is_taken = learner.name in learners or (
+            learner.name in _BUILT_IN and choice != learner.name
+        )
+        learners[f"{learner.name} {len(learners) + 1}" if is_taken else learner.name] = learner
+    return learners
+
+
+def _learner(choice: Any, network: Network) -> Learner:
+    if isinstance(choice, str) and choice in _BUILT_IN:
+        return _BUILT_IN[choice](network)
+    if isinstance(choice, Learner):
+        return copy.deepcopy(choice)
+    raise ValueError(
+        f"a learner is one of {', '.join(map(repr, _BUILT_IN))}, a jm.learning.Learner or a "
+        f"scikit-learn estimator, not {brief(choice)}"
+    )

@@ -1,0 +1,81 @@
+"""The multi-instance network, as a learner."""
+
+import math
+from typing import Any, override
+
+import attrs
+import numpy as np
+import torch
+
+from jsonmill.learning.descent import Descent, History, Schedule, members_for
+from jsonmill.learning.learner import Learner
+from jsonmill.learning.randomness import OwnRandomness, one_thread
+from jsonmill.learning.task import CHUNK, Task
+from jsonmill.models import Model, build_model
+from jsonmill.nodes import Node
+
+_NARROWEST_MEMBER = 16
+_DROPOUT, _MANY_DOCUMENTS, _DOCUMENTS_PER_FEATURE = 0.2, 20_000, 5
+# The held-out loss is a single member's, and averaging mends much of the later overfitting.
+_TOLERANCE = 1.5
+
+
+@attrs.define(eq=False)
+class Network(Learner):
+    """A model from `build_model`, whose members each leave out a fold. `options` go to that."""
+
+    dim: int
+    schedule: Schedule
+    dropout: float | None = None
+    device: str = "cpu"
+    options: dict[str, Any] = attrs.Factory(dict)
+    model: Model = None  # type: ignore[assignment]
+    history: History = attrs.Factory(dict)
+
+    name = "network"
+
+    @override
+    def trust(self, task: Task) -> float:
+        return 0.45
+
+    @override
+    @one_thread()
+    def fit(self, task: Task) -> np.ndarray:
+        with (randomness := OwnRandomness(task.seed, torch.device(self.device))):
+            self.model = model = self._build(task)
+        batch = task.batches(model.pack)
+        with randomness:
+            model.standardise(batch(task.sample(CHUNK)))
+
+        def forward(rows: np.ndarray) -> torch.Tensor:
+            return model(batch(rows), separate=True)[0]
+
+        descent = Descent(task, model, forward, model.members, _TOLERANCE, randomness)
+        self.history = descent.history
+        return descent.run(self.schedule, "the network")
+
+    def _build(self, task: Task) -> Model:
+        members = math.gcd(self.dim, members_for(task))
+        while members > 1 and self.dim < _NARROWEST_MEMBER * members:
+            members //= 2
+        model = build_model(
+            task.extractor,
+            self.dim,
+            outputs=task.outputs,
+            members=members,
+            standardised=True,
+            dropout=self.dropout or 0.0,
+            **self.options,
+        )
+        assert model.head is not None
+        model.head.bias.data += torch.from_numpy(task.prior).float()
+        # Dropout blurs numbers. Much data regularises by itself, and few features cannot overfit.
+        if self.dropout is None and task.loss.gives_chances:
+            enough = min(_MANY_DOCUMENTS, _DOCUMENTS_PER_FEATURE * len(model.embedding))
+            model.dropout = _DROPOUT * min(1, enough / len(task)) ** 0.5
+        return model.to(self.device)
+
+    @override
+    @torch.no_grad()
+    def predict(self, x: Node) -> np.ndarray:
+        return self.model(x).numpy(force=True)

@@ -1,0 +1,77 @@
+"""Any number of classes for each document."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, override
+
+import attrs
+import numpy as np
+
+from jsonmill.columns.values import as_json
+from jsonmill.learning.losses import Logistic
+from jsonmill.learning.targets.base import Target
+from jsonmill.learning.targets.classes import Classes
+from jsonmill.tree.errors import LabelError
+from jsonmill.tree.registry import register
+
+#: The types of a label that holds several. A tuple is one class.
+SEVERAL = list | set | np.ndarray
+
+
+@register
+@attrs.frozen(eq=False)
+class LabelSets(Target):
+    """Lists of labels, with an output for each class. A lone label is a list of one."""
+
+    classes: Classes
+
+    loss = Logistic()
+
+    @classmethod
+    def of(cls, labels: Sequence[Any]) -> LabelSets:
+        """The classes within some lists of labels."""
+        if not (members := list(chain.from_iterable(map(_members, labels)))):
+            raise LabelError("every list of labels is empty")
+        return cls(Classes.of(members))
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The classes, in the order of the outputs."""
+        return self.classes.labels
+
+    @property
+    @override
+    def outputs(self) -> int:
+        return self.classes.outputs
+
+    @override
+    def encode(self, labels: Sequence[Any]) -> np.ndarray:
+        return self._marks(labels)[:, :-1].astype(np.float32)
+
+    def _marks(self, labels: Sequence[Any]) -> np.ndarray:
+        """Which classes each row holds, and in the last column whether it holds any other."""
+        lists = list(map(_members, labels))
+        marks = np.zeros((len(lists), self.outputs + 1), bool)
+        rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+        marks[rows, self.classes.encode(list(chain.from_iterable(lists)))] = True
+        return marks
+
+    @override
+    def decode(self, outputs: np.ndarray) -> list[list[Any]]:
+        return [self.labels[chosen].tolist() for chosen in outputs > 0]
+
+    @override
+    def score(self, outputs: np.ndarray, labels: Sequence[Any], weights: np.ndarray) -> float:
+        marks = self._marks(labels)
+        right = ((outputs > 0) == marks[:, :-1]).all(axis=1) & ~marks[:, -1]
+        return float(np.average(right, weights=weights))
+
+    @override
+    def strata(self, values: np.ndarray) -> np.ndarray:
+        """Each row's rarest class, which is the one that a fold could most easily lack."""
+        return (values / values.sum(axis=0).clip(min=1)).argmax(axis=1)
+
+
+def _members(label: Any) -> list[Any]:
+    each = label if isinstance(label, SEVERAL) else [label]
+    return [member for member in each if as_json(member) is not None]

@@ -8,11 +8,11 @@ from jsonmill.cli import options
 from jsonmill.extractors import Extractor
 from jsonmill.extractors.base import filled
 from jsonmill.schema import RICH_RULES, RULES, suggest_extractor
+from jsonmill.sources.places import Place
 from jsonmill.storage.datasets.dataset import open_dataset
 from jsonmill.storage.datasets.folder import check_claim
 from jsonmill.storage.datasets.labels import check_unread, label_keys
 from jsonmill.storage.datasets.writing import write_dataset
-from jsonmill.storage.places import Place
 from jsonmill.storage.saved.files import load
 from jsonmill.tree.errors import StorageError
 from jsonmill.tree.paths import printable

@@ -12,8 +12,8 @@ import click
 
 from jsonmill.cli import options
 from jsonmill.columns.values import parse_decimal
+from jsonmill.sources.places import Place
 from jsonmill.storage.datasets.labels import label_keys
-from jsonmill.storage.places import Place
 from jsonmill.storage.saved.container import FILE, format_of
 from jsonmill.storage.saved.files import save
 from jsonmill.tree.errors import LabelError, StorageError, brief

@@ -2,12 +2,13 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import attrs
 
 _REGISTERED: dict[str, Callable[..., Any]] = {}
+_DEFERRED: dict[str, Callable[[str], object]] = {}
 
 
 def register[Named: Callable[..., Any]](thing: Named) -> Named:
@@ -40,8 +41,21 @@ def registered_name(thing: Callable[..., Any]) -> str | None:
     return name if current is not None and current.__module__ == thing.__module__ else None
 
 
+def defer(names: Iterable[str], load: Callable[[str], object]) -> None:
+    """Tell `lookup` of a package's lazy public names, which register classes as they load."""
+    _DEFERRED.update(dict.fromkeys(names, load))
+
+
 def lookup(name: str) -> Callable[..., Any] | None:
-    """The class or function that is registered under a name, if any."""
+    """The class or function that is registered under a name, if any.
+
+    For one of jsonmill's own, deferred names are loaded until it appears, its namesake first.
+    """
+    if name not in _REGISTERED and name.startswith("jsonmill."):
+        for public in sorted(_DEFERRED, key=lambda public: f"jsonmill.{public}" != name):
+            _DEFERRED[public](public)
+            if name in _REGISTERED:
+                break
     return _REGISTERED.get(name)
 
 

@@ -160,7 +160,7 @@ def test_damage(copy):
             with pytest.raises(jm.StorageError, match=f"{shard.name} is {message}"):
                 use()
     text = (manifest := copy / "manifest.json").read_text()
-    for changed, message in ((text.replace(":1,", ":2,", 1), "upgrade"), (text[:-5], "damaged")):
+    for changed, message in ((text.replace(":2,", ":3,", 1), "upgrade"), (text[:-5], "damaged")):
         manifest.write_text(changed)
         with pytest.raises(jm.StorageError, match=message):
             jm.open_dataset(copy)

@@ -1,9 +1,12 @@
 """`save` and `load`."""
 
+import datetime as dt
 import hashlib
 import json
 import os
 from collections import Counter
+from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import attrs
 import numpy as np
@@ -51,6 +54,10 @@ class Stateful:
         ["", "né\n😀", "\ud83d", "\ud83d" + "\ude00", {"\ud83d" + "\ude00": 1}],
         {"$": "tuple", "items": [(1, (2,))]},
         {1: "a", None: "b", 2.5: "c", False: "d", "1": "e"},
+        [dt.date(1, 2, 3), dt.time(1, 2, 3, 4), dt.timedelta(-9, 1, 2), Decimal("1.50"), b"\xff"],
+        [dt.datetime(2024, 10, 27, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Prague"))],
+        [dt.datetime(2024, 1, 2), dt.datetime(2024, 1, 2, tzinfo=dt.UTC), np.array([b"a", b"b"])],
+        [np.array(["2024-01-02", "NaT"], "M8[ns]"), np.datetime64("2024"), np.timedelta64(3, "D")],
         Counter({True: 2, "a": 1}),
         [jm.missing, jm.extractempty, halves, ExtractSplit, jm.ExtractScalar],
         [np.float32(0.1), np.int64(3), np.bool_(True), np.str_("a"), np.float64("nan")],
@@ -112,7 +119,7 @@ def test_a_file_is_json_and_then_safetensors(extractor, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("stranger", [lambda text: text, os.system, object(), {1}, b"", Exception])
+@pytest.mark.parametrize("stranger", [lambda text: text, os.system, object(), {1}, Exception])
 def test_what_is_not_registered_is_refused_before_writing(stranger, tmp_path):
     (path := tmp_path / "a").write_text("earlier")
     with pytest.raises(jm.StorageError, match=r"\$\.fields\.title\.split: .*jm\.register"):
@@ -136,17 +143,35 @@ def test_any_damage_is_noticed(tmp_path):
             path.write_bytes(content)
             with pytest.raises(jm.StorageError, match=r"a\.jm"):
                 jm.load(path)
-    path.write_bytes(whole.replace(b'"version":1', b'"version":2'))
-    with pytest.raises(jm.StorageError, match=r"version is 2.*upgrade"):
+    path.write_bytes(whole.replace(b'"version":2', b'"version":3'))
+    with pytest.raises(jm.StorageError, match=r"version is 3.*upgrade"):
+        jm.load(path)
+    path.write_bytes(whole.replace(b'"version":2', b'"version":1'))
+    with pytest.raises(jm.StorageError, match="damaged"):
         jm.load(path)
 
 
 def sealed(value, path):
-    """A file by docs/formats.md, with a right checksum."""
+    """A file of version 1, by docs/formats.md, with a right checksum."""
     body = f'"value":{json.dumps(value)}}}'
     digest = hashlib.sha256(body.encode()).hexdigest()
     path.write_text(f'{{"format":"jsonmill","version":1,"sha256":"{digest}",{body}')
     return path
+
+
+@jm.register
+@attrs.frozen
+class Length:
+    metres: float
+
+    @classmethod
+    def from_version_1(cls, saved):
+        return {"metres": saved["centimetres"] / 100}
+
+
+def test_only_a_file_of_version_1_is_migrated(tmp_path):
+    old = sealed({"$": "object", "name": "Length", "settings": {"centimetres": 50}}, tmp_path / "a")
+    assert jm.load(old) == again(Length(0.5)) == Length(0.5)
 
 
 @pytest.mark.parametrize("name", ["this.s", "jsonmill.this", "this", "halves"])

@@ -12,9 +12,9 @@ from jsonmill.nodes import Node
 from jsonmill.nodes.base import Observations
 from jsonmill.nodes.offsets import from_lengths
 from jsonmill.nodes.selection import as_rows
+from jsonmill.sources.places import Place
 from jsonmill.storage.datasets.folder import MANIFEST, Shard, is_ours
 from jsonmill.storage.datasets.shards import Shards
-from jsonmill.storage.places import Place
 from jsonmill.storage.saved.arrays import view_arrays
 from jsonmill.storage.saved.container import DATASET, loads, unseal
 from jsonmill.storage.saved.decoding import decode, reading
@@ -49,12 +49,13 @@ class Dataset:
             raise StorageError(_absence(folder, sizes))
         content = (folder / MANIFEST).read()
         with reading(folder.path):
-            manifest, _ = unseal(DATASET, content)
+            manifest, _, self._version = unseal(DATASET, content)
             shards = list(map(Shard.of, manifest["shards"]))
             for shard in shards:
                 shard.check_size(sizes.get(shard.file))
             self._arrays = _constants(folder, manifest["constants"])
-            self._shards = Shards(folder, shards, decode(manifest["empty"], self._arrays))
+            empty = decode(manifest["empty"], self._arrays, self._version)
+            self._shards = Shards(folder, shards, empty)
             self._starts = from_lengths(np.array([shard.documents for shard in shards], np.int64))
             self._extractor = manifest["extractor"]
             self.label: str | None = manifest["label"]
@@ -63,7 +64,7 @@ class Dataset:
     def extractor(self) -> Extractor:
         """The extractor that made the data. Only this needs classes of your own to be defined."""
         with reading(self._shards.folder.path):
-            return decode(self._extractor, self._arrays)
+            return decode(self._extractor, self._arrays, self._version)
 
     @functools.cached_property
     def labels(self) -> list[Any] | None:

@@ -11,14 +11,12 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba import extending
-from numba.core import cgutils
 
 from jsonmill.storage.saved.container import loads
 from jsonmill.tree.jit import kernel
 
-# Its annotations overlook that a caller leaves out the first parameter.
-intrinsic: Any = extending.intrinsic
+# The C library's, on addresses that `layout.check` has shown to lie within their arrays.
+_memcpy = numba.types.ExternalFunction("memcpy", numba.intp(numba.intp, numba.intp, numba.intp))
 
 
 class Span(NamedTuple):
@@ -68,30 +66,13 @@ def _row_bytes(array: np.ndarray) -> int:
     return array.itemsize * math.prod(array.shape[1:])
 
 
-@intrinsic
-def _pointer(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], cgutils.voidptr_t)
-
-    return numba.types.voidptr(numba.int64), generate
-
-
-@intrinsic
-def _copy(typing_context: Any, target: Any, source: Any, length: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target, source = (builder.inttoptr(each, cgutils.voidptr_t) for each in arguments[:2])
-        cgutils.raw_memcpy(builder, target, source, arguments[2], 1)
-
-    return numba.void(numba.uint64, numba.int64, numba.int64), generate
-
-
 @kernel
 def _copy_rows(addresses: np.ndarray, runs: np.ndarray, size: int, content: np.ndarray) -> None:
     written = 0
     for run in range(len(runs)):
         shard, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
         length = (stop - start) * size
-        _copy(content.ctypes.data + np.uint64(written), addresses[shard] + start * size, length)
+        _memcpy(np.intp(content.ctypes.data) + written, addresses[shard] + start * size, length)
         written += length
 
 
@@ -103,10 +84,11 @@ def _copy_offsets(
     for run in range(len(runs)):
         shard, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
         length = stop - start
-        source = numba.carray(_pointer(addresses[shard] + start * 8), length + 1, np.int64)
-        first, last = source[0], source[length]
-        for i in range(1, length + 1):
-            offsets[np.uint64(written + i)] = source[i] - first + total
+        target = np.intp(offsets.ctypes.data) + written * 8
+        _memcpy(target, addresses[shard] + start * 8, (length + 1) * 8)
+        first, last = offsets[written], offsets[written + length]
+        for i in range(written, written + length + 1):
+            offsets[np.uint64(i)] += total - first
         inner[run, 0], inner[run, 1], inner[run, 2] = shard, first, last
         written += length
         total += last - first

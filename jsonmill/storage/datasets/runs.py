@@ -13,11 +13,11 @@ from jsonmill.extractors.mismatches import Report
 from jsonmill.extractors.running import extract_chunk
 from jsonmill.nodes import Node, catobs
 from jsonmill.sources.findings import Tally
+from jsonmill.sources.places import Place
 from jsonmill.sources.source import Part, Source, digest, each_column
 from jsonmill.storage.datasets import layout
 from jsonmill.storage.datasets.folder import Shard
 from jsonmill.storage.datasets.labels import unread_labels
-from jsonmill.storage.places import Place
 from jsonmill.storage.saved.arrays import pack_arrays
 from jsonmill.storage.saved.container import dumps
 from jsonmill.storage.saved.files import read_value, write_value

@@ -1,8 +1,10 @@
 """The shards of an open data set, each mapped and checked when it is first read."""
 
 import functools
+import mmap
 import os
 import shutil
+import sys
 import tempfile
 import weakref
 from typing import TYPE_CHECKING, Any
@@ -10,10 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jsonmill.nodes import Node, catobs
+from jsonmill.sources.places import Place
 from jsonmill.storage.datasets import layout
 from jsonmill.storage.datasets.folder import Shard
-from jsonmill.storage.datasets.mapping import map_file
-from jsonmill.storage.places import Place
 from jsonmill.storage.saved.arrays import view_arrays
 from jsonmill.storage.saved.decoding import reading
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 # Linux gives a process 65,530 mappings.
 _MOST_MAPPED = 30_000
+# A mapping would keep a descriptor open, and a process often has only 1,024 of them.
+_UNTRACKED: dict[str, Any] = {} if sys.platform == "win32" else {"trackfd": False}
 
 
 class _Mapped:
@@ -97,7 +100,7 @@ class Shards:
             size = None
         with reading(self.folder.path):
             shard.check_size(size)
-        content = map_file(path)
+        content = _map_file(path)
         if number not in self._checked:
             with reading(self.folder.path):
                 shard.check_content(content)
@@ -113,6 +116,12 @@ class Shards:
         if not os.path.exists(copy.path):
             copy.write((self.folder / shard.file).read())
         return copy.path
+
+
+def _map_file(path: str) -> np.ndarray:
+    with open(path, "rb") as file:
+        pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ, **_UNTRACKED)
+    return np.frombuffer(pages, np.uint8)
 
 
 def _remove(folder: str, owner: int) -> None:

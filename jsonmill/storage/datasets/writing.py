@@ -12,15 +12,15 @@ from jsonmill.extractors.mismatches import Report
 from jsonmill.extractors.running import extract_chunk
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.parallel import map_parts
+from jsonmill.sources.places import Place
 from jsonmill.sources.source import PART_BYTES, digest
 from jsonmill.storage.datasets.dataset import Dataset
 from jsonmill.storage.datasets.folder import MANIFEST, Shard, check_claim, sweep
 from jsonmill.storage.datasets.labels import check_unread, label_keys
 from jsonmill.storage.datasets.runs import Runs, Writer
-from jsonmill.storage.places import Place
 from jsonmill.storage.saved.arrays import pack_arrays
-from jsonmill.storage.saved.container import DATASET, VERSION, seal
-from jsonmill.storage.saved.encoding import Encoder
+from jsonmill.storage.saved.container import DATASET, seal
+from jsonmill.storage.saved.encoding import VERSION, Serialiser
 from jsonmill.tree.errors import LabelError, StorageError, brief
 from jsonmill.tree.paths import format_path
 
@@ -73,12 +73,12 @@ def write_dataset(
     if label is not None:
         check_unread(extractor, label := format_path(label_keys(label)))
     empty = extract_chunk(extractor, Report(), keep_input, ObjectColumn([])).numpy()
-    encoder = Encoder()
-    manifest = {"extractor": encoder.encode(extractor), "empty": encoder.encode(empty)}
+    serialiser = Serialiser()
+    manifest = {"extractor": serialiser.encode(extractor), "empty": serialiser.encode(empty)}
     manifest["label"] = label
-    constants = pack_arrays(encoder.arrays) if encoder.arrays else b""
+    constants = pack_arrays(serialiser.arrays) if serialiser.arrays else b""
     settings = (__version__, VERSION, keep_input, strict, shard_bytes)
-    fingerprint = digest(manifest, constants, settings, list(_own_code(encoder.code)))
+    fingerprint = digest(manifest, constants, settings, list(_own_code(serialiser.code)))
     writer = Writer(
         folder, extractor, empty, label, keep_input, strict, shard_bytes, resume, fingerprint
     )

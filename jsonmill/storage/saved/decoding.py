@@ -1,4 +1,4 @@
-"""Values from the JSON and the arrays that `Encoder` made."""
+"""Values from the JSON and the arrays that `Serialiser` made."""
 
 import contextlib
 from collections import Counter
@@ -7,26 +7,33 @@ from typing import Any
 
 import numpy as np
 
-import jsonmill
 from jsonmill.extractors.base import rebuild
 from jsonmill.nodes import ArrayNode, BagNode, ProductNode, missing
 from jsonmill.nodes.sentinels import Sentinel
-from jsonmill.storage.saved.encoding import TAG
+from jsonmill.storage.saved.encoding import TAG, VERSION
+from jsonmill.storage.saved.scalars import SCALARS
 from jsonmill.tree.errors import StorageError, brief
 from jsonmill.tree.limits import MAX_DEPTH, make_room
 from jsonmill.tree.paths import printable
 from jsonmill.tree.registry import lookup
 
+# The tags of instances, each with the key that holds what was saved of one.
+_HOLDERS: dict[Any, str] = {"object": "settings", "state": "state"}
 
-def decode(encoded: Any, arrays: Mapping[str, np.ndarray]) -> Any:
-    """The value that some JSON stands for. Only registered classes are made."""
+
+def decode(encoded: Any, arrays: Mapping[str, np.ndarray], version: int = VERSION) -> Any:
+    """The value that some JSON of a format version stands for. Only registered classes are made."""
 
     def value(item: Any) -> Any:
         if type(item) is list:
             return [value(each) for each in item]
         if type(item) is not dict:
             return item
+        # The class comes before its content, since loading it registers the classes of its parts.
+        cls = _code(item["name"]) if (holder := _HOLDERS.get(item.get(TAG))) else None
         parts = {key: value(each) for key, each in item.items()}
+        if version == 1 and (migrate := getattr(cls, "from_version_1", None)):
+            parts[holder] = migrate(parts[holder])
         if TAG not in parts:
             return parts
         tag = parts.pop(TAG)
@@ -49,13 +56,6 @@ def reading(name: str) -> Iterator[None]:
 
 
 def _code(name: str) -> Any:
-    if lookup(name) is None and name.startswith("jsonmill."):
-        # The lazy parts of the package register their classes as they load; the lightest go first.
-        text = [(jsonmill.text, each) for each in jsonmill.text.__all__ if each[0].isupper()]
-        rest = [(jsonmill, each) for each in ("models", *jsonmill.__all__)]
-        for module, public in text + rest:
-            if lookup(name) is None:
-                getattr(module, public)
     if (code := lookup(name)) is None:
         raise StorageError(
             f"it needs {brief(name)}, which is not registered; first import the module that "
@@ -91,6 +91,7 @@ def _bag(data: Any, collapsed: bool, **parts: Any) -> BagNode:
 
 # Nodes go through their checking constructors, since kernels index them without bounds checks.
 _MAKERS: dict[str, Callable[..., Any]] = {
+    **SCALARS,
     "text": lambda points: "".join(map(chr, points)),
     "int": lambda hex: int(hex, 16),
     "float": lambda name: float(name),

@@ -12,11 +12,14 @@ from jsonmill.nodes import ArrayNode, BagNode, Node, ProductNode
 from jsonmill.nodes.sentinels import Sentinel
 from jsonmill.nodes.tensors import is_tensor
 from jsonmill.storage.saved.arrays import is_storable
+from jsonmill.storage.saved.scalars import describe_scalar
 from jsonmill.tree.errors import StorageError, brief
 from jsonmill.tree.limits import MAX_DEPTH, make_room
 from jsonmill.tree.paths import format_step
 from jsonmill.tree.registry import registered_name, settings_of
 
+#: The format version that is written. Every earlier one is read too.
+VERSION = 2
 TAG = "$"
 # JSON would read two lone surrogates in this order as one character.
 _FALSE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
@@ -30,7 +33,7 @@ class _Refusal(Exception):
         self.steps: list[str] = []
 
 
-class Encoder:
+class Serialiser:
     """Turns values into JSON, and gathers the arrays and the registered code that it names."""
 
     def __init__(self) -> None:
@@ -71,6 +74,8 @@ class Encoder:
             return self._array(value)
         if isinstance(value, np.generic):
             return _tagged("scalar", array=self._listed(np.asarray(value)))
+        if scalar := describe_scalar(value):
+            return _tagged(scalar[0], **scalar[1])
         if is_tensor(value):
             return self._tensor(value)
         if kind in (ArrayNode, BagNode, ProductNode):
@@ -105,9 +110,10 @@ class Encoder:
         return _tagged("array", name=name)
 
     def _listed(self, array: np.ndarray) -> Any:
-        if array.dtype.kind not in "biufUO":
-            raise _Refusal(f"an array holds numbers, strings or objects, not {array.dtype}")
-        items = self._items(array.ravel().tolist())
+        if array.dtype.kind not in "biufSUOMm":
+            raise _Refusal(f"an array holds numbers, times, strings or objects, not {array.dtype}")
+        plain = array.astype(np.int64) if array.dtype.kind in "Mm" else array
+        items = self._items(plain.ravel().tolist())
         return _tagged("listed", dtype=array.dtype.str, shape=list(array.shape), items=items)
 
     def _tensor(self, tensor: Any) -> Any:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from jsonmill.storage.places import Place
+from jsonmill.sources.places import Place
 from jsonmill.storage.saved.container import FILE, seal, unseal
 from jsonmill.storage.saved.decoding import decode, reading
-from jsonmill.storage.saved.encoding import Encoder
+from jsonmill.storage.saved.encoding import Serialiser
 from jsonmill.tree.errors import StorageError
 
 
@@ -51,8 +51,8 @@ def load(path: str | os.PathLike[str], *, storage_options: Mapping[str, Any] | N
 
 def write_value(value: Any, place: Place) -> None:
     """`save`, to a place."""
-    encoder = Encoder()
-    place.write(seal(FILE, encoder.encode(value), encoder.arrays))
+    serialiser = Serialiser()
+    place.write(seal(FILE, serialiser.encode(value), serialiser.arrays))
 
 
 def read_value(place: Place) -> Any:

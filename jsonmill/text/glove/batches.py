@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import batched
 
-from jsonmill.text.glove.budget import Budget
+from jsonmill.text.glove.budget import MemoryBudget
 from jsonmill.tree.errors import brief
 
 type Text = str | Iterable[str]
@@ -15,7 +15,7 @@ PIECE = 1 << 15
 _SPACE = re.compile(r"\s")
 
 
-def pieces_of(text: Text, tokenize: Tokenizer, budget: Budget) -> Iterator[Iterable[str]]:
+def pieces_of(text: Text, tokenize: Tokenizer, budget: MemoryBudget) -> Iterator[Iterable[str]]:
     """The words of one text, in runs of about `PIECE` words or characters at most."""
     if not isinstance(text, str):
         yield from _runs(text, "a text must be a string or a list of words")
@@ -26,7 +26,7 @@ def pieces_of(text: Text, tokenize: Tokenizer, budget: Budget) -> Iterator[Itera
         yield from _runs(tokenize(part), "the tokeniser must return a list of words")
 
 
-def _cut(text: str, bytes_per_character: int, budget: Budget) -> Iterator[str]:
+def _cut(text: str, bytes_per_character: int, budget: MemoryBudget) -> Iterator[str]:
     start = 0
     while start < len(text):
         space = _SPACE.search(text, start + PIECE)

@@ -84,7 +84,7 @@ class Shelf:
 
 
 @attrs.frozen
-class Budget:
+class MemoryBudget:
     """The bytes that a run may use, and the folder for what does not fit."""
 
     limit: float = attrs.field(default=None, converter=parse_size)

@@ -14,7 +14,7 @@ import numpy as np
 
 from jsonmill.nodes.strings import Strings
 from jsonmill.text.glove.batches import PIECE, Text, Tokenizer, pieces_of
-from jsonmill.text.glove.budget import Budget, Shelf
+from jsonmill.text.glove.budget import MemoryBudget, Shelf
 from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import ReadError, brief
 
@@ -58,7 +58,7 @@ class _Section(NamedTuple):
 
 
 def read_corpus(
-    texts: Iterable[Text], tokenize: Tokenizer, min_count: int, budget: Budget, ids: Shelf
+    texts: Iterable[Text], tokenize: Tokenizer, min_count: int, budget: MemoryBudget, ids: Shelf
 ) -> Vocabulary:
     """Put on `ids` each frequent word's position in the vocabulary's tokens, and the breaks."""
     room = budget.spare(4_000_000, "reading texts") / 10 + 1_000_000
@@ -72,7 +72,7 @@ def read_corpus(
 
 
 def _sections(
-    texts: Iterable[Text], tokenize: Tokenizer, budget: Budget, room: float, shelf: Shelf
+    texts: Iterable[Text], tokenize: Tokenizer, budget: MemoryBudget, room: float, shelf: Shelf
 ) -> Iterator[_Section]:
     numbers, first = _Numbers(), 0
     pending: list[int] = []
@@ -103,7 +103,7 @@ def _close(numbers: _Numbers, first: int, shelf: Shelf) -> _Section:
 
 
 def _frequent(
-    sections: list[_Section], min_count: int, budget: Budget, room: float, shelf: Shelf
+    sections: list[_Section], min_count: int, budget: MemoryBudget, room: float, shelf: Shelf
 ) -> dict[str, int]:
     """The exact counts of the frequent words, added up in as many parts as memory asks for."""
     total = sum(section.size for section in sections)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from jsonmill.text.glove.budget import Budget, Shelf
+from jsonmill.text.glove.budget import MemoryBudget, Shelf
 from jsonmill.text.glove.corpus import BREAK
 from jsonmill.tree.jit import kernel
 
@@ -44,7 +44,7 @@ class Cooccurrence:
         self.bounds = np.minimum(2 * self.window * self.frequencies, len(self.frequencies))
         self.stripes = max(_MIN_STRIPES, math.ceil(math.sqrt(self.bounds.sum() / _TILE_PAIRS)))
 
-    def tiles(self, budget: Budget, room: float) -> Iterator[np.ndarray]:
+    def tiles(self, budget: MemoryBudget, room: float) -> Iterator[np.ndarray]:
         """The `COUNT` records of each tile, row by row, counted within `room` bytes."""
         for_windows = min(room / 4, _MAX_WINDOW_BYTES)
         for stripe in range(self.stripes):

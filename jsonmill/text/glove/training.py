@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from jsonmill.text.glove.batches import Text, Tokenizer
-from jsonmill.text.glove.budget import Budget
+from jsonmill.text.glove.budget import MemoryBudget
 from jsonmill.text.glove.corpus import bytes_for, read_corpus
 from jsonmill.text.glove.vectors import WordVectors
 from jsonmill.tree.errors import JsonmillError, ReadError, brief
@@ -79,7 +79,7 @@ def train_glove(
     _check(numbers.Integral, dim=dim, window=window, epochs=epochs)
     _check(numbers.Integral, min_count=min_count, threads=threads)
     _check(numbers.Real, x_max=x_max, alpha=alpha, learning_rate=learning_rate)
-    budget, rng = Budget(memory, temp_folder), np.random.default_rng(seed)
+    budget, rng = MemoryBudget(memory, temp_folder), np.random.default_rng(seed)
 
     with budget.shelf() as tiles:
         with budget.shelf() as ids:

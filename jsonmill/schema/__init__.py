@@ -2,8 +2,8 @@
 
 from jsonmill.schema.infer import infer_schema
 from jsonmill.schema.schema import Schema
-from jsonmill.schema.suggestion.rich_rules import RICH_RULES
-from jsonmill.schema.suggestion.rules import RULES
-from jsonmill.schema.suggestion.suggest import Suggester, suggest_extractor
+from jsonmill.schema.suggestion.rules import RICH_RULES, RULES
+from jsonmill.schema.suggestion.suggest import suggest_extractor
+from jsonmill.schema.suggestion.suggester import Suggester
 
 __all__ = ["RICH_RULES", "RULES", "Schema", "Suggester", "infer_schema", "suggest_extractor"]

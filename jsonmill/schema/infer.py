@@ -6,7 +6,7 @@ from typing import Any
 from jsonmill.columns.column import Column
 from jsonmill.schema.schema import Schema
 from jsonmill.schema.statistics.folding import fold_maps
-from jsonmill.schema.statistics.stats import PathBudget, Stats, too_many_paths
+from jsonmill.schema.statistics.stats import PathCount, Stats, too_many_paths
 from jsonmill.schema.statistics.tally import spill_to_fit
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.parallel import map_parts
@@ -46,15 +46,15 @@ def infer_schema(docs: Any, *, max_documents: int | None = None, n_jobs: int = 1
 
 
 def _infer_part(part: Part) -> Stats:
-    stats, budget = Stats(), PathBudget()
+    stats, paths = Stats(), PathCount()
 
     def update(column: Column) -> None:
-        stats.update(column, len(column), 0, budget)
+        stats.update(column, len(column), 0, paths)
 
     for chunks, _ in enumerate(each_column(part, update), 1):
-        if budget.spent > MAX_PATHS:
+        if paths.count > MAX_PATHS:
             stats = _within_limit(stats)
-            budget.spent = stats.size()
+            paths.count = stats.size()
         elif chunks % _CHUNKS_BETWEEN_CHECKS == 0:
             spill_to_fit(stats.all_tallies())
     return _within_limit(stats)

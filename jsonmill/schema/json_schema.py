@@ -4,13 +4,13 @@ import sys
 from typing import Any
 
 from jsonmill.columns.values import ARRAY, NULL, NUMBER, OBJECT
-from jsonmill.schema.schema import Schema
+from jsonmill.schema.statistics.profile import Profile
 from jsonmill.tree.errors import SchemaError
 
 type Json = dict[str, Any]
 
 
-def to_json_schema(schema: Schema) -> Json:
+def to_json_schema(schema: Profile) -> Json:
     """See `Schema.to_json_schema`."""
     if not schema.count:
         raise SchemaError("the schema is empty, as it saw no documents, so it describes nothing")
@@ -19,7 +19,7 @@ def to_json_schema(schema: Schema) -> Json:
     return root | {"$defs": shared} if shared else root
 
 
-def _describe(schema: Schema, shared: Json) -> Json:
+def _describe(schema: Profile, shared: Json) -> Json:
     """The values at a path. What is needed in several places is added to `shared`."""
     forms = []
     if schema.stats.has_lone and schema.items is not None:
@@ -37,7 +37,7 @@ def _describe(schema: Schema, shared: Json) -> Json:
     return forms[0] if len(forms) == 1 else {"anyOf": forms}
 
 
-def _present(schema: Schema, shared: Json) -> Json:
+def _present(schema: Profile, shared: Json) -> Json:
     whole = NUMBER in schema.types and schema.stats.tallies[NUMBER].is_whole
     kinds = ["integer" if kind == NUMBER and whole else kind for kind in schema.types]
     form: Json = {"type": _one_or_list(kinds)}

@@ -106,3 +106,31 @@ def test_mixtures_large_enough_for_every_rule_are_read_and_merge_alike(rules):
         merged = jm.infer_schema(values[:cut]) + jm.infer_schema(values[cut:])
         assert jm.suggest_extractor(merged, rules=rules) == extractor
         assert len(extractor.fit(values).batch(values, strict=True)) == 400
+
+
+def test_any_order_of_the_rules_reads_every_document():
+    r = random.Random(0)
+    others = [lambda r: True, lambda r: {"a": r.random()}, lambda r: ["x"], lambda r: {}]
+    for _ in range(150):
+        sorts = r.choices(r.sample(SORTS + others, 2), r.choice([(1, 0), (9, 1)]), k=60)
+        values, rules = [sort(r) for sort in sorts], r.sample(jm.RICH_RULES, len(jm.RICH_RULES))
+        extractor = jm.suggest_extractor(jm.infer_schema(values), rules=rules).fit(values)
+        assert len(extractor.batch(values, strict=True)) == 60
+
+
+def test_a_rule_of_your_own_gets_schemas_and_its_tree_saves(tmp_path):
+    def first_letters(schema, suggest):
+        assert isinstance(schema, jm.Schema)
+        if schema.holds("string") and all(len(text) == 2 for text, _ in schema.top(None)):
+            return jm.ExtractString(n=1).because("pairs of letters")
+
+    docs = [{"country": code, "size": [1.5, "x"]} for code in ("de", "fr", "cz")]
+    extractor = jm.suggest_extractor(jm.infer_schema(docs), rules=[first_letters, *jm.RULES])
+    jm.save(extractor, tmp_path / "own.jm")
+    assert jm.load(tmp_path / "own.jm").reasons()["$.country"] == "pairs of letters"
+
+
+def test_the_report_shows_the_tree_of_the_estimators():
+    page = jm.infer_schema([{"host": f"h{i}.example", "size": i / 7} for i in N]).to_html()
+    assert "ExtractTokens" in page
+    assert "ExtractBins" in page

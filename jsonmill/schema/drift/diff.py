@@ -10,7 +10,7 @@ from jsonmill.columns.values import ARRAY, KINDS, NUMBER, OBJECT, STRING
 from jsonmill.schema.drift.alignment import Pool, are_bags, is_fixed, map_keys
 from jsonmill.schema.drift.changes import SchemaDiff
 from jsonmill.schema.drift.reading import Reading
-from jsonmill.schema.schema import Schema
+from jsonmill.schema.statistics.profile import Profile
 from jsonmill.tree.errors import SchemaError, brief
 from jsonmill.tree.paths import ITEMS, VALUES, format_step
 
@@ -51,9 +51,9 @@ class _Rate:
         return math.exp(-evidence)
 
 
-def diff(old: Schema, new: Schema) -> SchemaDiff:
+def diff(old: Profile, new: Profile) -> SchemaDiff:
     """See `Schema.diff`."""
-    if not isinstance(new, Schema):
+    if not isinstance(new, Profile):
         raise TypeError(f"expected the result of infer_schema, not {brief(new)}")
     for which, schema in (("first", old), ("second", new)):
         if not schema.count:

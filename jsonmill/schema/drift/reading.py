@@ -1,4 +1,4 @@
-"""How the extractor that is suggested for one path would read values, its own or later ones."""
+"""How the estimators' extractor for one path would read values, its own or later ones."""
 
 import functools
 from collections.abc import Collection
@@ -15,14 +15,16 @@ from jsonmill.extractors import (
     ExtractMultiple,
     Extractor,
     ExtractScalar,
+    ExtractTokens,
     ExtractUnion,
     ExtractVector,
 )
 from jsonmill.schema.drift.alignment import Pool
-from jsonmill.schema.schema import Schema
+from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.stats import Stats
-from jsonmill.schema.suggestion.rules import RULES
-from jsonmill.schema.suggestion.suggest import Suggester
+from jsonmill.schema.suggestion.rules import RICH_RULES
+from jsonmill.schema.suggestion.strings import category
+from jsonmill.schema.suggestion.suggester import Suggester
 
 _LISTED_LENGTHS = 4
 
@@ -32,6 +34,7 @@ class Reading:
 
     def __init__(self, values: Pool) -> None:
         self._values = values
+        self._suggest = Suggester(RICH_RULES, {}, 1, values.documents)
 
     def forms(self, kind: str, values: Pool) -> dict[str, int]:
         """The number of values of a kind, in each of the forms that the extractor tells apart."""
@@ -48,6 +51,9 @@ class Reading:
     def as_categories(self, kind: str, fresh: set[Any]) -> set[Any]:
         """Those of some new values that would need a category to be read."""
         views = self._views(kind, ExtractCategorical)
+        if kind == STRING and self._views(kind, ExtractTokens):
+            # Tokens hold each whole value too, so a small set of strings is categories there.
+            views += filter(None, [category(self._schema.only(STRING), self._suggest)])
         listed = {c for view in views for c in view.categories if KIND_OF_TYPE[type(c)] == kind}
         if not listed:
             return set()
@@ -89,9 +95,13 @@ class Reading:
 
     @functools.cached_property
     def _extractor(self) -> Extractor:
+        return self._suggest(self._schema)
+
+    @functools.cached_property
+    def _schema(self) -> Profile:
         members = list(map(_shallow, self._values.members))
         stats = functools.reduce(Stats.absorb, members, Stats()) if members[1:] else members[0]
-        return Suggester(RULES, {}, 1, self._values.documents)(Schema(stats, "$", stats.count))
+        return Profile(stats, "$", stats.count)
 
 
 def _shallow(stats: Stats) -> Stats:

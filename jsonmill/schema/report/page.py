@@ -13,8 +13,9 @@ from jsonmill.columns.values import STRING, to_float
 from jsonmill.extractors import ExtractNothing
 from jsonmill.schema.drift.changes import percent
 from jsonmill.schema.report.histogram import Histogram
-from jsonmill.schema.schema import Schema
 from jsonmill.schema.statistics.numbers import spelled_numbers
+from jsonmill.schema.statistics.profile import Profile
+from jsonmill.schema.suggestion.rules import RICH_RULES
 from jsonmill.schema.suggestion.suggest import suggest_extractor
 from jsonmill.tree.paths import Path, format_step, printable
 from jsonmill.tree.walk import walk
@@ -38,7 +39,7 @@ class _Row:
     """One path, as the template shows it."""
 
     name: str
-    schema: Schema
+    schema: Profile
     steps: Path
     choices: list[_Choice]
     is_open: bool = False
@@ -58,17 +59,17 @@ class _Row:
         return found
 
 
-def to_html(schema: Schema) -> str:
+def to_html(schema: Profile) -> str:
     """See `Schema.to_html`."""
     return _render(schema, None, is_page=True)
 
 
-def to_notebook(schema: Schema) -> str:
+def to_notebook(schema: Profile) -> str:
     """The same report as one element, which takes its colours from the page around it."""
     return _render(schema, _NOTEBOOK_PATHS, is_page=False)
 
 
-def _render(schema: Schema, max_paths: int | None, is_page: bool) -> str:
+def _render(schema: Profile, max_paths: int | None, is_page: bool) -> str:
     paths = schema.stats.size()
     rows = _rows(schema, max_paths or paths)
     left_out = sum(row.choices[0].name == _LEFT_OUT for row in rows if row.choices)
@@ -77,7 +78,7 @@ def _render(schema: Schema, max_paths: int | None, is_page: bool) -> str:
     )
 
 
-def _rows(schema: Schema, max_paths: int) -> list[_Row]:
+def _rows(schema: Profile, max_paths: int) -> list[_Row]:
     """The rows breadth first, so that a large tree loses its depths and keeps its shape."""
     choices = _choices(schema)
     rows = [_Row(schema.path, schema, (), choices[()])]
@@ -99,10 +100,10 @@ def _rows(schema: Schema, max_paths: int) -> list[_Row]:
     return rows
 
 
-def _choices(schema: Schema) -> dict[Path, list[_Choice]]:
+def _choices(schema: Profile) -> dict[Path, list[_Choice]]:
     """The extractors that read each path, outermost first."""
     found: dict[Path, list[_Choice]] = defaultdict(list)
-    for path, each in walk(suggest_extractor(schema)) if schema.count else ():
+    for path, each in walk(suggest_extractor(schema, rules=RICH_RULES)) if schema.count else ():
         name = type(each).__name__
         shown = _LEFT_OUT if isinstance(each, ExtractNothing) else name
         found[path].append(_Choice(shown, each.summary().removeprefix(name), each.reason))

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 
 from jsonmill.columns.values import NUMBER, STRING
-from jsonmill.schema.schema import Schema
+from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.sketches import Quantiles
 from jsonmill.schema.statistics.string_tally import Spelling
 
@@ -16,9 +16,13 @@ _LEAST_REPEATS, _MOST_CODES = 5, 4096
 _SENTINEL_SHARE, _SENTINEL_DISTANCE = 0.05, 20
 
 
-def spelled_numbers(schema: Schema) -> Spelling | None:
+def spelled_numbers(schema: Profile) -> Spelling | None:
     """All the numbers at a path, if it holds little else than numbers and decimal literals."""
-    if not schema.types or not schema.types.keys() <= {NUMBER, STRING}:
+    return schema.once(_spelled_numbers)
+
+
+def _spelled_numbers(schema: Profile) -> Spelling | None:
+    if not schema.holds(NUMBER, STRING):
         return None
     strings = schema.stats.tallies[STRING].as_decimals() if STRING in schema.types else Spelling()
     if strings is None:
@@ -33,13 +37,13 @@ def spelled_numbers(schema: Schema) -> Spelling | None:
     return numbers if numbers.is_credible() else None
 
 
-def is_spelled_both_ways(schema: Schema) -> bool:
+def is_spelled_both_ways(schema: Profile) -> bool:
     """Whether some numbers are quoted and some are not, so that ``"80"`` has to equal ``80``."""
-    quoted = schema.stats.tallies[STRING].as_decimals() if len(schema.types) > 1 else None
-    return quoted is not None and len(quoted.values.points) > 0
+    numbers = spelled_numbers(schema)
+    return bool(numbers and 0 < schema.types.get(NUMBER, 0) < numbers.values.weights.sum())
 
 
-def frequent_integers(schema: Schema, numbers: Spelling) -> list[Any]:
+def frequent_integers(schema: Profile, numbers: Spelling) -> list[Any]:
     """The values that repeat, if all are whole and so may be codes, such as ports or zip codes."""
     if (numbers.values.points % 1).any() or is_spelled_both_ways(schema):
         return []

@@ -24,15 +24,15 @@ _COMMON, _MANY_FIELDS = 16, 512
 _TALLIES = {BOOLEAN: Tally, NUMBER: NumberTally, STRING: StringTally, ARRAY: NumberTally}
 
 
-class PathBudget:
+class PathCount:
     """Counts new paths, so that one huge document is refused before all its paths are built."""
 
-    spent = 0
+    count = 0
 
-    def spend(self, paths: int) -> None:
+    def add(self, paths: int) -> None:
         """Note new paths. Maps may yet fold some of them, hence the margin."""
-        self.spent += paths
-        if self.spent > 2 * MAX_PATHS:
+        self.count += paths
+        if self.count > 2 * MAX_PATHS:
             raise too_many_paths()
 
 
@@ -79,15 +79,15 @@ class Stats:
     rest: Stats | None = None
     has_lone: bool = False
 
-    def update(self, column: Column, count: int, depth: int, budget: PathBudget) -> None:
+    def update(self, column: Column, count: int, depth: int, paths: PathCount) -> None:
         """Take in a column that holds `count` values, nulls included."""
         self.count += count
         for kind, seen in column.kinds().items():
             self.kinds[kind] = self.kinds.get(kind, 0) + seen
             if kind == OBJECT:
-                self._update_objects(column.only(OBJECT), _deeper(depth), budget)
+                self._update_objects(column.only(OBJECT), _deeper(depth), paths)
             elif kind == ARRAY:
-                self._update_arrays(column.only(ARRAY), _deeper(depth), budget)
+                self._update_arrays(column.only(ARRAY), _deeper(depth), paths)
             elif kind == FOREIGN:
                 value = column.values(FOREIGN)[0]
                 raise ReadError(
@@ -102,7 +102,7 @@ class Stats:
             self.tallies[kind] = _TALLIES[kind]()
         return self.tallies[kind]
 
-    def _update_arrays(self, column: Column, depth: int, budget: PathBudget) -> None:
+    def _update_arrays(self, column: Column, depth: int, paths: PathCount) -> None:
         items, offsets = column.items()
         lengths = lengths_of(offsets)[column.rows(ARRAY)]
         counts = np.bincount(lengths)
@@ -118,7 +118,7 @@ class Stats:
             sample = VectorSample(rows[:0], 0) + VectorSample(rows, len(rows))
         self._add_vectors(sample)
         self.items = self.items or Stats()
-        self.items.update(items, len(items), depth, budget)
+        self.items.update(items, len(items), depth, paths)
 
     def _add_vectors(self, sample: VectorSample | None) -> None:
         """Take in the sample of some arrays, before their items."""
@@ -128,24 +128,24 @@ class Stats:
             alike = self.vectors.rows.shape[1] == sample.rows.shape[1]
             self.vectors = self.vectors + sample if alike else None
 
-    def _update_objects(self, column: Column, depth: int, budget: PathBudget) -> None:
+    def _update_objects(self, column: Column, depth: int, paths: PathCount) -> None:
         counts = column.key_counts()
         if self.rest is not None:
-            self._admit_late_keys(counts, budget)
+            self._admit_late_keys(counts, paths)
         elif not counts.keys() <= self.fields.keys():
-            self._admit_keys(column, budget)
+            self._admit_keys(column, paths)
         known = [key for key in self.fields if key in counts]
         for key, values in zip(known, column.fields(known)):
-            self.fields[key].update(values, counts[key], depth, budget)
+            self.fields[key].update(values, counts[key], depth, paths)
         if len(known) < len(counts):
             others = dict(counts)
             for key in known:
                 del others[key]
             self._count_keys(others)
             values = column.entries(exclude=known)[1]
-            self._map()[1].update(values, len(values), depth, budget)
+            self._map()[1].update(values, len(values), depth, paths)
 
-    def _admit_keys(self, column: Column, budget: PathBudget) -> None:
+    def _admit_keys(self, column: Column, paths: PathCount) -> None:
         """Make fields of new keys, unless there are so many that they can be seen to be data."""
         counts = column.key_counts()
         new = [key for key in counts if key not in self.fields]
@@ -160,15 +160,15 @@ class Stats:
             if folded := data_keys(keys, self.kinds[OBJECT]):
                 self.fold(folded)
                 new = [key for key in new if key not in folded]
-        budget.spend(len(new))
+        paths.add(len(new))
         self.fields.update({key: Stats() for key in new})
 
-    def _admit_late_keys(self, counts: Mapping[str, int], budget: PathBudget) -> None:
+    def _admit_late_keys(self, counts: Mapping[str, int], paths: PathCount) -> None:
         """Make fields of frequent keys that are new to the map. Folding may yet move them back."""
         frequent = [key for key, seen in counts.items() if seen >= _COMMON]
         new = self._outside_map(key for key in frequent if key not in self.fields)
         if len(self.fields) + len(new) <= _MANY_FIELDS:
-            budget.spend(len(new))
+            paths.add(len(new))
             self.fields.update({key: Stats() for key in new})
 
     def _outside_map(self, keys: Iterable[str]) -> list[str]:

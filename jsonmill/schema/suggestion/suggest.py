@@ -2,61 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-import attrs
-
-from jsonmill.extractors import ExtractNothing, Extractor, editing
+from jsonmill.extractors import Extractor, editing
 from jsonmill.extractors.base import checked
-from jsonmill.schema.schema import Schema
-from jsonmill.schema.suggestion.rules import RULES, Rule
+from jsonmill.schema.statistics.profile import Profile
+from jsonmill.schema.suggestion.rules import RULES
+from jsonmill.schema.suggestion.suggester import Rule, Suggester, is_within
 from jsonmill.tree.errors import PathError, SchemaError, brief
 from jsonmill.tree.paths import VALUES, format_path, parse_path
 from jsonmill.tree.walk import descend, locate
 
 
-@attrs.frozen
-class Suggester:
-    """What a rule calls to get the extractor for a child's schema."""
-
-    rules: Sequence[Rule]
-    overrides: Mapping[str, Extractor]
-    min_count: int
-    #: How many documents the whole schema saw.
-    documents: int
-
-    def __call__(self, schema: Schema) -> Extractor:
-        """The override for a path, or else the choice of the rules."""
-        return self.overrides.get(schema.path) or self.by_rules(schema)
-
-    def field(self, schema: Schema) -> Extractor:
-        """The same for a key of an object, which is left out if it is too rare."""
-        if 0 < schema.filled < self.min_count and not self.is_overridden(schema):
-            times = f"{schema.filled} time{'s' * (schema.filled > 1)}"
-            return ExtractNothing().because(f"seen {times}, fewer than min_count={self.min_count}")
-        return self(schema)
-
-    def by_rules(self, schema: Schema) -> Extractor:
-        """The choice of the first rule that makes one."""
-        for rule in self.rules:
-            if (extractor := rule(schema, self)) is not None:
-                name = getattr(rule, "__name__", "given")
-                return extractor if checked(extractor).reason else extractor.because(f"rule {name}")
-        raise SchemaError(f"no rule gives an extractor for {schema.path}; add jm.RULES to yours")
-
-    def is_overridden(self, schema: Schema) -> bool:
-        """Whether the user chose the extractor for a path, or for one below it."""
-        return any(_is_within(path, schema.path) for path in self.overrides)
-
-
-def _is_within(path: str, outer: str) -> bool:
-    return path == outer or path.startswith((f"{outer}.", f"{outer}["))
-
-
 def _overlap(one: str, other: str) -> bool:
-    return _is_within(one, other) or _is_within(other, one)
+    return is_within(one, other) or is_within(other, one)
 
 
 def suggest_extractor(
-    schema: Schema,
+    schema: Profile,
     *,
     drop: Iterable[str] | str = (),
     overrides: Mapping[str, Extractor] | None = None,
@@ -67,7 +28,7 @@ def suggest_extractor(
 
     Parameters
     ----------
-    schema : Schema
+    schema : Profile
     drop : paths
         Not to be read, such as the label. A path that matches nothing is a `PathError`.
     overrides : mapping of path to extractor
@@ -84,7 +45,7 @@ def suggest_extractor(
     ├─ note: left out  # always null
     └─ y: left out  # dropped
     """
-    if not isinstance(schema, Schema):
+    if not isinstance(schema, Profile):
         raise TypeError(f"expected the result of infer_schema, not {brief(schema)}")
     if not schema.count:
         raise SchemaError(

@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from jsonmill.cli import options
-from jsonmill.schema import suggest_extractor
+from jsonmill.schema import RICH_RULES, suggest_extractor
 from jsonmill.tree.printer import MAX_LINES
 
 
 @click.command()
 @options.reads_documents
 @click.option("--full", is_flag=True, help=f"Print everything, not just {MAX_LINES} lines.")
-@click.option("--extractor", is_flag=True, help="Print the suggested extractor, with its reasons.")
+@click.option("--extractor", is_flag=True, help="Print the estimators' extractor, with reasons.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Schema, or the diff as JSON.")
 @click.option(
     "--diff",
@@ -54,7 +54,9 @@ def schema(
     if html is not None:
         _check_output(html, sources, "-" in (*files, other))
     found, *later = (options.schema_of(source, jobs) for source in sources)
-    shown: Any = found.diff(*later) if later else suggest_extractor(found) if extractor else found
+    shown: Any = found.diff(*later) if later else found
+    if extractor:
+        shown = suggest_extractor(found, rules=RICH_RULES)
     if as_json:
         text = json.dumps(shown.to_json() if later else found.to_json_schema(), indent=2)
     else:

@@ -49,7 +49,9 @@ def test_the_whole_tree(flags):
 
 
 def test_the_extractor_the_json_schema_and_the_report():
-    assert printed("in.jsonl", "--extractor") == repr(jm.suggest_extractor(SCHEMA))
+    assert printed("in.jsonl", "--extractor") == repr(
+        jm.suggest_extractor(SCHEMA, rules=jm.RICH_RULES)
+    )
     Path("out.html").write_text("an earlier report")
     assert (
         json.loads(printed("in.jsonl", "--json", "--html", "out.html")) == SCHEMA.to_json_schema()

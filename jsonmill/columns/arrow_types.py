@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from jsonmill.columns.parsing import Broken, parse
 from jsonmill.columns.values import ARRAY, BOOLEAN, NULL, NUMBER, OBJECT, STRING, key_text
 from jsonmill.nodes import offsets as segments
-from jsonmill.sources.parsing import Broken, parse
 from jsonmill.tree.errors import LimitError, ReadError
 
 _KINDS = {

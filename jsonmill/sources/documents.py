@@ -4,14 +4,16 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from jsonmill.sources.frames import table_source
+from jsonmill.sources.frames.libraries import table_source
 from jsonmill.sources.in_memory import ObjectSource
 from jsonmill.sources.source import Source
 from jsonmill.tree.errors import brief
 
 
-def as_source(documents: Any) -> Source:
+def as_source(documents: Any, fresh: bool = False) -> Source:
     """Check what was passed as documents, and give it as a source.
+
+    `fresh` says that an iterator was just made, so that an empty one was not used up.
 
     >>> list(as_source([{"a": 1}, None]))
     [{'a': 1}, None]
@@ -32,4 +34,4 @@ def as_source(documents: Any) -> Source:
         raise TypeError("expected documents, not an open file; use jm.read(file)")
     if not (isinstance(documents, Iterable) or hasattr(documents, "__len__")):
         raise TypeError(f"expected a list or another iterable of documents, not {brief(documents)}")
-    return ObjectSource(documents, not isinstance(documents, Iterator))
+    return ObjectSource(documents, fresh or not isinstance(documents, Iterator))

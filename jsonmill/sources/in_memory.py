@@ -1,7 +1,6 @@
 """Python objects, as parts."""
 
 import io
-import os
 import pickle
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -13,7 +12,7 @@ from jsonmill.columns.column import Column
 from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import as_json
 from jsonmill.sources.chunks import chunk_length, is_wide
-from jsonmill.sources.source import Part, Source, digest
+from jsonmill.sources.source import Part, Source, digest, unique_stamp
 from jsonmill.tree.errors import ReadError
 
 _SAMPLE = 16
@@ -40,7 +39,7 @@ class _ObjectPart(Part):
         try:
             pickler.dump(self.documents)
         except pickle.PicklingError, AttributeError, TypeError, ValueError, RecursionError:
-            return digest(os.urandom(16))
+            return unique_stamp()
         return digest(buffer.getbuffer())
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import batched, chain, islice
 from typing import Any
 
-from jsonmill.sources.findings import Tally
+from jsonmill.sources.notes import ReadNotes
 from jsonmill.sources.source import PART_BYTES, Part, Source, Watcher, watch
 from jsonmill.tree.errors import JsonmillError, brief
 
@@ -18,16 +18,24 @@ _SMALL_FILES_IN_TASK = 256
 
 
 def map_parts[Result](
-    work: Callable[[Part], Result], source: Source, n_jobs: int = 1
+    work: Callable[[Part], Result], source: Source, n_jobs: int | None = 1
 ) -> Iterator[Result]:
     """The result of `work` on each part, in input order.
 
-    `n_jobs` counts joblib's workers, with -1 for all cores. Skipped lines are reported once, here,
-    and of several errors about the data the first in input order is raised.
+    Skipped lines are reported once, here, and of several errors about the data the first in input
+    order is raised.
     """
+    return _map_parts(work, source, checked_jobs(n_jobs))
+
+
+def checked_jobs(n_jobs: int | None) -> int:
+    """A number of joblib's workers: -1 is all cores, and None is 1 outside `parallel_config`."""
+    if n_jobs is None:
+        joblib = sys.modules.get("joblib")  # If it is not loaded, nobody has configured it.
+        return joblib.effective_n_jobs(None) if joblib else 1
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs is a number of workers, or -1 for all cores, not {brief(n_jobs)}")
-    return _map_parts(work, source, int(n_jobs))
+    return int(n_jobs)
 
 
 def _map_parts[Result](
@@ -45,7 +53,7 @@ def _map_parts[Result](
             return
         for part in parts:
             result = work(watcher.follow(part))
-            watcher.finish(part.size, part.tally)
+            watcher.finish(part.size, part.notes)
             yield result
 
 
@@ -73,7 +81,7 @@ def _in_workers[Result](
     import joblib
 
     length = joblib.effective_n_jobs(n_jobs) * (_ROUND if reiterable else _STREAM_ROUND)
-    run = partial(_run, work, sys.getrecursionlimit())
+    run = partial(_run, work)
     # joblib runs ahead of a slow consumer without bound, and reads its input in another thread,
     # so it gets one round of tasks at a time.
     with joblib.Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=None) as parallel:
@@ -84,8 +92,8 @@ def _in_workers[Result](
                 for outcome in chain.from_iterable(results):
                     if isinstance(outcome, JsonmillError):
                         raise outcome
-                    result, size, tally = outcome
-                    watcher.finish(size, tally)
+                    result, size, notes = outcome
+                    watcher.finish(size, notes)
                     yield result
             finally:
                 with warnings.catch_warnings(action="ignore"):  # About results left unused.
@@ -93,13 +101,12 @@ def _in_workers[Result](
 
 
 def _run(
-    work: Callable[[Part], Any], frames: int, parts: list[Part]
-) -> list[tuple[Any, int, Tally | None] | JsonmillError]:
-    sys.setrecursionlimit(max(frames, sys.getrecursionlimit()))
-    outcomes: list[tuple[Any, int, Tally | None] | JsonmillError] = []
+    work: Callable[[Part], Any], parts: list[Part]
+) -> list[tuple[Any, int, ReadNotes | None] | JsonmillError]:
+    outcomes: list[tuple[Any, int, ReadNotes | None] | JsonmillError] = []
     try:
         for part in parts:
-            outcomes.append((work(part), part.size, part.tally))
+            outcomes.append((work(part), part.size, part.notes))
     except JsonmillError as error:
         outcomes.append(error)
     return outcomes

@@ -5,13 +5,13 @@ from itertools import islice
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import ARRAY, OBJECT
-from jsonmill.sources.findings import Tally
+from jsonmill.sources.notes import ReadNotes
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path
 
 _KEYS_TRIED, _KEYS_SHOWN = 1000, 8
 
 
-def select(column: Column, path: Path, tally: Tally, name: str) -> Column:
+def select(column: Column, path: Path, notes: ReadNotes, name: str) -> Column:
     """The values at a path, or their items where they are arrays, as a root column."""
     for number, step in enumerate(path):
         if isinstance(step, str):
@@ -19,14 +19,14 @@ def select(column: Column, path: Path, tally: Tally, name: str) -> Column:
         else:
             found = bool(column.kinds()) if step is ITEMS else OBJECT in column.kinds()
         if not found:
-            if not tally.matched and len(column) and (not tally.miss or number > tally.miss[0]):
-                tally.miss = number, _explain(column, path, number, name)
+            if not notes.matched and len(column) and (not notes.miss or number > notes.miss[0]):
+                notes.miss = number, _explain(column, path, number, name)
             return column._like([])
         if isinstance(step, str):
             (column,) = column._fields((step,))
         else:
             column = column._entries(())[1] if step is VALUES else column._items()[0]
-    tally.matched = True
+    notes.matched = True
     return column._items()[0]
 
 

@@ -4,12 +4,13 @@ import abc
 import contextlib
 import gc
 import hashlib
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from jsonmill.columns.column import Column
-from jsonmill.sources.findings import Tally, progress_bar
+from jsonmill.sources.notes import ReadNotes, progress_bar
 from jsonmill.tree.errors import ReadError, brief
 
 #: The size, as JSON text, of a part that is worth a worker's time.
@@ -24,7 +25,7 @@ class Part(abc.ABC):
     #: Is told how many of those have been read.
     moved: Callable[[int], object] = int
     #: What the latest call of `columns` met, in a part of a file.
-    tally: Tally | None = None
+    notes: ReadNotes | None = None
 
     @abc.abstractmethod
     def columns(self) -> Iterator[Column]:
@@ -36,7 +37,10 @@ class Part(abc.ABC):
 
 
 class Source(abc.ABC):
-    """Documents, cut into parts at places that depend on the input alone."""
+    """Documents, cut into parts at places that depend on the input alone.
+
+    A source of your own defines `parts`, which yields a `LazyPart` for each run of documents.
+    """
 
     #: Whether the documents can be read more than once.
     reiterable = True
@@ -54,18 +58,21 @@ class Source(abc.ABC):
         with watch(self) as watcher:
             for part in self.parts():
                 yield from watcher.follow(part).columns()
-                watcher.finish(part.size, part.tally)
+                watcher.finish(part.size, part.notes)
 
     def __iter__(self) -> Iterator[Any]:
         for column in self.columns():
             yield from column.to_list()
 
+    def __repr__(self) -> str:
+        return f"<documents from {type(self).__name__}>"
+
 
 class Watcher:
-    """Adds up the tallies of one pass, and moves its progress bar."""
+    """Adds up the notes of one pass, and moves its progress bar."""
 
     def __init__(self, move: Callable[[int], object]) -> None:
-        self.tally, self._move, self._done = Tally(complete=True), move, 0
+        self.notes, self._move, self._done = ReadNotes(complete=True), move, 0
 
     def follow(self, part: Part) -> Part:
         """Let a part that is read in this process move the bar."""
@@ -73,11 +80,11 @@ class Watcher:
             part.moved = lambda position: self._move(self._done + position)
         return part
 
-    def finish(self, size: int, tally: Tally | None) -> None:
+    def finish(self, size: int, notes: ReadNotes | None) -> None:
         """Count a part as done."""
         self._done += size
         self._move(self._done)
-        self.tally.add(tally or Tally())
+        self.notes.add(notes or ReadNotes())
 
 
 @contextlib.contextmanager
@@ -85,7 +92,7 @@ def watch(source: Source) -> Iterator[Watcher]:
     """Watch one pass over a source, and report at its end."""
     with progress_bar(source.progress_total()) as move:
         yield (watcher := Watcher(move))
-    watcher.tally.report()
+    watcher.notes.report()
 
 
 def each_column[Result](
@@ -117,6 +124,11 @@ def check_names(names: list[str]) -> None:
     if len(set(names)) < len(names):
         name = Counter(names).most_common(1)[0][0]
         raise ReadError(f"the table has several columns named {brief(name)}; rename them")
+
+
+def unique_stamp() -> str:
+    """The fingerprint of what cannot be shown to be unchanged. It equals no other."""
+    return digest(os.urandom(16))
 
 
 def digest(*contents: Any) -> str:

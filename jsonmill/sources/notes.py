@@ -20,7 +20,7 @@ class Fault(abc.ABC):
 
 
 @attrs.define
-class Tally:
+class ReadNotes:
     """What happened while parts were read."""
 
     #: Whether every part was read to its end.
@@ -34,8 +34,8 @@ class Tally:
     matched: bool = False
     miss: tuple[int, str] | None = None
 
-    def add(self, later: Tally) -> None:
-        """Take in the tally of the next part."""
+    def add(self, later: ReadNotes) -> None:
+        """Take in the notes of the next part."""
         self.complete &= later.complete
         self.skipped += later.skipped
         self.first_fault = self.first_fault or later.first_fault

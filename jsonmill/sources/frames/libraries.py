@@ -25,7 +25,7 @@ def table_source(documents: Any) -> Source | None:
 
 
 def _arrow(pieces: Callable[[], Iterable[Any]], reiterable: bool = True) -> Source:
-    from jsonmill.sources.arrow_parts import ArrowSource
+    from jsonmill.sources.frames.arrow import ArrowSource
 
     return ArrowSource(pieces, reiterable)
 

@@ -7,10 +7,10 @@ from typing import IO, Any, Literal, override
 
 import attrs
 
-from jsonmill.sources.locations import File, find_files
-from jsonmill.sources.partitions import with_integers
+from jsonmill.sources.files.locations import File, find_files
+from jsonmill.sources.files.partitions import with_integers
+from jsonmill.sources.files.text.parts import text_parts
 from jsonmill.sources.source import Part, Source
-from jsonmill.sources.text_parts import text_parts
 from jsonmill.tree.errors import ReadError, brief
 from jsonmill.tree.paths import Path, parse_path
 
@@ -86,7 +86,7 @@ class _Files(Source):
     def parts(self) -> Iterator[Part]:
         for file in self.files:
             if file.is_parquet:
-                from jsonmill.sources.arrow_parts import parquet_parts
+                from jsonmill.sources.files.parquet import parquet_parts
 
                 yield from parquet_parts(file, self.at)
             else:

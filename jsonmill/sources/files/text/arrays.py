@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.sources.lines import Cursor, Piece
-from jsonmill.sources.parsing import WHITESPACE, Broken, check_size, parse, parse_items
+from jsonmill.columns.parsing import WHITESPACE, Broken, check_size, parse, parse_items
+from jsonmill.sources.files.text.lines import Cursor, Piece
 
 _STEP = np.zeros(256, np.int32)
 _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1

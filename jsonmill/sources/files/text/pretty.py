@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.sources.lines import Cursor, Fragments, Piece
-from jsonmill.sources.locations import Damaged
-from jsonmill.sources.parsing import (
+from jsonmill.columns.parsing import (
     SEPARATOR,
     WHITESPACE,
     check_size,
     is_value,
     parse_separated,
 )
+from jsonmill.sources.files.locations import Damaged
+from jsonmill.sources.files.text.lines import Cursor, Fragments, Piece
 
 _GOES_ON, _CARRIES_ON = (np.isin(np.arange(256), list(marks)) for marks in (b",:[{", b",:]}"))
 # A document that is spread over lines with no indentation, whose items look like documents.

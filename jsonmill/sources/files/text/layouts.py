@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from jsonmill.sources.parsing import WHITESPACE, check_size, is_value
-from jsonmill.sources.pretty import document_starts
+from jsonmill.columns.parsing import WHITESPACE, check_size, is_value
+from jsonmill.sources.files.text.pretty import document_starts
 
 _HEAD_LINES, _HEAD_BYTES = 3, 1 << 22
 # How many broken lines may come first in a file that is still taken for JSON Lines.

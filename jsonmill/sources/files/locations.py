@@ -17,9 +17,9 @@ from typing import IO, Any
 
 import attrs
 
+from jsonmill.columns.parsing import Broken
 from jsonmill.sources.chunks import CHUNK_BYTES
-from jsonmill.sources.parsing import Broken
-from jsonmill.sources.partitions import Partition, partition_of
+from jsonmill.sources.files.partitions import Partition, partition_of
 from jsonmill.sources.source import digest
 from jsonmill.tree.errors import ReadError, brief
 from jsonmill.tree.paths import printable

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from jsonmill.sources.parsing import (
+from jsonmill.columns.parsing import (
     SEPARATOR,
     WHITESPACE,
     Broken,

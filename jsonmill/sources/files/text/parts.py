@@ -10,14 +10,14 @@ import attrs
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.objects import ObjectColumn
-from jsonmill.sources.arrays import find_cuts, read_array
+from jsonmill.columns.parsing import WHITESPACE, Broken, TooLarge
 from jsonmill.sources.chunks import chunk_length, is_full, is_wide
-from jsonmill.sources.findings import Fault, Tally
-from jsonmill.sources.layouts import holds_lines, other_format, take_head
-from jsonmill.sources.lines import Cursor, Piece, read_lines, whole_lines
-from jsonmill.sources.locations import Damaged, File, blocks_of
-from jsonmill.sources.parsing import WHITESPACE, Broken, TooLarge
-from jsonmill.sources.pretty import read_pretty
+from jsonmill.sources.files.locations import Damaged, File, blocks_of
+from jsonmill.sources.files.text.arrays import find_cuts, read_array
+from jsonmill.sources.files.text.layouts import holds_lines, other_format, take_head
+from jsonmill.sources.files.text.lines import Cursor, Piece, read_lines, whole_lines
+from jsonmill.sources.files.text.pretty import read_pretty
+from jsonmill.sources.notes import Fault, ReadNotes
 from jsonmill.sources.selection import select
 from jsonmill.sources.source import PART_BYTES, Part, digest
 from jsonmill.tree.errors import LimitError, ReadError
@@ -87,25 +87,25 @@ class _TextPart(Part):
 
     @override
     def columns(self) -> Iterator[Column]:
-        self.tally = Tally()
+        self.notes = ReadNotes()
         # No variable holds a chunk while it is worked on, so it is freed as soon as that ends.
-        return map(ObjectColumn, _chunks(_Reader(self, self.tally).pieces()))
+        return map(ObjectColumn, _chunks(_Reader(self, self.notes).pieces()))
 
 
 class _Reader(Cursor):
     """One reading of a part."""
 
-    def __init__(self, part: _TextPart, tally: Tally) -> None:
-        self.part, self.file, self.tally, self.at, self.offset = part, part.file, tally, part.at, 0
+    def __init__(self, part: _TextPart, notes: ReadNotes) -> None:
+        self.part, self.file, self.notes, self.at, self.offset = part, part.file, notes, part.at, 0
 
     @override
     def skip(self, text: bytes, broken: Broken) -> None:
         fault = _Fault(self.file, self.offset, self.line + broken.line, broken.cause, broken.limit)
         if not self.part.skip or isinstance(broken, TooLarge):
             raise fault.error() from None
-        self.tally.filled = True
-        self.tally.skipped += text.strip(WHITESPACE).count(b"\n") + 1
-        self.tally.first_fault = self.tally.first_fault or fault
+        self.notes.filled = True
+        self.notes.skipped += text.strip(WHITESPACE).count(b"\n") + 1
+        self.notes.first_fault = self.notes.first_fault or fault
 
     def pieces(self) -> Iterator[Piece]:
         try:
@@ -115,19 +115,19 @@ class _Reader(Cursor):
                 if self.at is not None:
                     name = self.file.name
                     documents[:] = select(
-                        ObjectColumn(documents), self.at, self.tally, name
+                        ObjectColumn(documents), self.at, self.notes, name
                     ).inputs()
                 yield documents, size
         except Broken as broken:
             self.skip(b"", broken)
-        self.tally.complete = True
+        self.notes.complete = True
 
     def _whole(self) -> Iterator[Piece]:
         rest = self.file.blocks(self.part.moved)
         if not (head := take_head(rest)):
-            self.tally.blank = self.file.name
+            self.notes.blank = self.file.name
             return iter(())
-        self.tally.filled = True
+        self.notes.filled = True
         start, blocks = b"".join(head), chain(head, rest)
         if holds_lines(start):
             return read_lines(whole_lines(blocks), self)
@@ -144,7 +144,7 @@ class _Reader(Cursor):
             return None
 
     def _range(self) -> Iterator[Piece]:
-        self.tally.filled = True
+        self.notes.filled = True
         return read_lines(whole_lines(self._range_blocks(self.part.start or 0)), self)
 
     def _range_blocks(self, start: int) -> Iterator[bytes]:

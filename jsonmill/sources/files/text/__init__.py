@@ -1,0 +1,1 @@
+"""JSON text in each of its layouts."""

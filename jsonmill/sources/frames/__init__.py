@@ -1,0 +1,1 @@
+"""Tables in memory: Arrow, pandas, Polars and Hugging Face."""

@@ -49,6 +49,8 @@ from .schema import infer_schema as infer_schema
 from .schema import suggest_extractor as suggest_extractor
 from .schema.drift.changes import SchemaDiff as SchemaDiff
 from .sources.files import read as read
+from .sources.lazy import LazyPart as LazyPart
+from .sources.source import Source as Source
 from .storage.datasets.dataset import Dataset as Dataset
 from .storage.datasets.dataset import open_dataset as open_dataset
 from .storage.datasets.writing import write_dataset as write_dataset

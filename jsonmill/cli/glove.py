@@ -85,7 +85,7 @@ def glove(
 
 
 def _lines(names: Sequence[str], tokenize: Callable[[str], list[str]]) -> Iterator[Any]:
-    from jsonmill.sources.locations import find_files
+    from jsonmill.sources.files import find_files
     from jsonmill.text.glove.plain import line_texts
 
     sources = [sys.stdin.buffer if name == "-" else name for name in names]

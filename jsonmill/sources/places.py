@@ -11,7 +11,7 @@ from typing import Any
 
 import attrs
 
-from jsonmill.sources.locations import resolve
+from jsonmill.sources.files import resolve
 from jsonmill.tree.errors import StorageError, brief
 from jsonmill.tree.paths import printable
 

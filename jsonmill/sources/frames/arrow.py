@@ -90,9 +90,7 @@ class _ArrowPart(Part):
 
     @override
     def columns(self) -> Iterator[Column]:
-        length = rows_in(
-            BATCH_BYTES, len(self.rows), self.rows.nbytes, _width(self.rows.type)
-        )
+        length = rows_in(BATCH_BYTES, len(self.rows), self.rows.nbytes, _width(self.rows.type))
         for start in range(0, len(self.rows), length):
             chunks = self.rows.slice(start, length).chunks
             yield arrow_column(chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks))

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from jsonmill.sources.locations import SHARD_SUFFIX
+from jsonmill.sources.files import SHARD_SUFFIX
 from jsonmill.sources.places import TEMPORARY, Place
 from jsonmill.storage.saved.container import DATASET, checksum, format_of
 from jsonmill.tree.errors import StorageError, brief

@@ -12,7 +12,7 @@ from jsonmill.extractors import Extractor
 from jsonmill.extractors.mismatches import Report
 from jsonmill.extractors.running import extract_chunk
 from jsonmill.nodes import Node, catobs
-from jsonmill.sources.findings import Tally
+from jsonmill.sources.notes import ReadNotes
 from jsonmill.sources.places import Place
 from jsonmill.sources.source import Part, Source, digest, each_column
 from jsonmill.storage.datasets import layout
@@ -40,11 +40,11 @@ class Run(Part):
 
     @override
     def columns(self) -> Iterator[Column]:
-        self.tally, done = Tally(complete=True), 0
+        self.notes, done = ReadNotes(complete=True), 0
         for part in self.parts:
             part.moved = lambda position, done=done: self.moved(done + position)  # type: ignore[misc]
             yield from part.columns()
-            self.tally.add(part.tally or Tally())
+            self.notes.add(part.notes or ReadNotes())
             done += part.size
 
 
@@ -86,8 +86,8 @@ class Receipt:
     shard: Shard | None = None
     labelled: int = 0
     report: Report = attrs.Factory(Report)
-    #: On the last receipt of a run that need not be read again, the fields of its tally.
-    tally: dict[str, Any] | None = None
+    #: On the last receipt of a run that need not be read again, the fields of its notes.
+    notes: dict[str, Any] | None = None
 
 
 @attrs.frozen
@@ -108,8 +108,8 @@ class Writer:
     def __call__(self, run: Part) -> list[Receipt]:
         key = digest(self.fingerprint, run.fingerprint())
         receipts = list(self._finished(key)) if self.resume else []
-        if receipts and receipts[-1].tally is not None:
-            run.tally = Tally(**receipts[-1].tally)
+        if receipts and receipts[-1].notes is not None:
+            run.notes = ReadNotes(**receipts[-1].notes)
             return receipts
         # A compressed file cannot be entered midway, so its finished chunks are read and dropped.
         finished, pending = sum(each.report.documents for each in receipts), _Pending(self)
@@ -131,8 +131,8 @@ class Writer:
             raise StorageError("the unfinished data set had other input; remove its folder")
         last = pending.write()
         # Skipped lines are reported from the file itself.
-        if run.tally is not None and run.tally.first_fault is None:
-            last.tally = attrs.asdict(run.tally, recurse=False)
+        if run.notes is not None and run.notes.first_fault is None:
+            last.notes = attrs.asdict(run.notes, recurse=False)
         return [*receipts, self._keep(last, key, len(receipts))]
 
     def _keep(self, receipt: Receipt, key: str, number: int) -> Receipt:

@@ -13,7 +13,7 @@ from jsonmill.extractors import Extractor
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node, catobs
 from jsonmill.nodes.offsets import from_lengths
-from jsonmill.sources.findings import Tally
+from jsonmill.sources.notes import ReadNotes
 from jsonmill.sources.source import Source, each_column
 from jsonmill.storage.datasets.labels import unread_labels
 from jsonmill.storage.datasets.layout import instance_counts
@@ -87,7 +87,7 @@ class Stream(torch.utils.data.IterableDataset[Any]):
             parts = [parts[i] for i in self.plan.random(epoch, 0).permutation(len(parts))]
         # With too few parts to go round, as in one compressed file, readers share out the chunks.
         by_part = len(parts) >= readers
-        extraction, tally = Extraction(self.extractor), Tally(complete=readers == 1)
+        extraction, notes = Extraction(self.extractor), ReadNotes(complete=readers == 1)
         chunks, labelled = 0, False
 
         def extract(position: list[int], column: Column) -> tuple[Node, np.ndarray] | None:
@@ -105,9 +105,9 @@ class Stream(torch.utils.data.IterableDataset[Any]):
         for number, part in parts[reader::readers] if by_part else parts:
             position = [0 if self.targets is None else int(self.starts[number])]
             yield from filter(None, each_column(part, partial(extract, position)))
-            tally.add(part.tally or Tally())
+            notes.add(part.notes or ReadNotes())
         if by_part or reader == 0:
-            tally.report()
+            notes.report()
         extraction.announce()
         if self.label is not None and readers == 1 and extraction.report.documents and not labelled:
             raise LabelError(f"none of the documents has a label at {self.label}")

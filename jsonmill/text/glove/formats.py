@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jsonmill.sources.locations import find_files
+from jsonmill.sources.files import find_files
 from jsonmill.text.glove.plain import open_text
 from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import ReadError, SkippedWarning, StorageError, brief

@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterator
 from typing import Any, TextIO, override
 
-from jsonmill.sources.locations import Damaged, File
+from jsonmill.sources.files import Damaged, File
 from jsonmill.text.glove.batches import PIECE, Text, Tokenizer
 from jsonmill.tree.errors import ReadError, brief
 

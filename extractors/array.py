@@ -1,13 +1,15 @@
 """Arrays."""
 
 from collections.abc import Iterator
-from typing import override
+from typing import Any, override
 
 import attrs
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import ARRAY
-from jsonmill.extractors.base import Container, Extractor, checked
+from jsonmill.extractors.base import Extractor, checked
+from jsonmill.extractors.decoding import in_bags
+from jsonmill.extractors.respelling import Container, spelling_for
 from jsonmill.nodes import BagNode, Node
 from jsonmill.tree.paths import ITEMS, Step
 
@@ -29,6 +31,16 @@ class ExtractArray(Container):
     def extract(self, column: Column) -> Node:
         items, offsets = column.items()
         return BagNode.trusted(self.item.apply(items), offsets)
+
+    @override
+    def spelling(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return value
+        return None if spelling_for(self.item, value) is None else [value]
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        return in_bags(node, self.item.restore)
 
     @override
     def step(self, name: str) -> Step:

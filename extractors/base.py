@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Self, override
 
 import attrs
@@ -11,17 +11,19 @@ from jsonmill.columns.column import Column
 from jsonmill.columns.values import ARRAY, KINDS, OBJECT
 from jsonmill.extractors import editing, marking, one_by_one
 from jsonmill.extractors.extraction import Extraction
-from jsonmill.nodes import Node, ProductNode, extractempty
+from jsonmill.nodes import Node, ProductNode, catobs, extractempty
 from jsonmill.nodes.equality import same
 from jsonmill.nodes.marks import Mark
 from jsonmill.sources.documents import as_source
-from jsonmill.tree.errors import MismatchWarning, StructureError, brief
+from jsonmill.tree.errors import MismatchWarning, NotFittedError, StructureError, brief
 from jsonmill.tree.fingerprint import telling_settings
 from jsonmill.tree.paths import Step, format_path, format_step
 from jsonmill.tree.registry import from_settings, register, settings_of
 from jsonmill.tree.walk import Tree, map_tree, subtree, walk
 
 # Settings that say which values are read, or how a vocabulary is learned, not what a code means.
+# Settings that play no part in equality, nor in a summary.
+_UNSHOWN = dict.fromkeys(("reason", "respell"))
 _INCIDENTAL = {"reason", "na_values", "min_count", "max_size", "vectors", "freeze"}
 
 
@@ -38,6 +40,8 @@ class Extractor(Tree):
     expects: Collection[str] = KINDS
     #: Whether it keeps nothing of its values.
     leaves_out = False
+    #: Whether it makes leaves, and does not just gather those of its children.
+    makes_leaves = True
 
     # Checking each result would take a tenth of the time for one document.
     _is_built_in = False
@@ -63,6 +67,10 @@ class Extractor(Tree):
         """
         raise TypeError(f"{type(self).__name__} must define extract or extract_one")
 
+    def restore(self, node: Any) -> list[Any]:
+        """For `decode`: the value of each observation of its node, or None where it is missing."""
+        return node.metadata or [None] * len(node)
+
     def fitter(self) -> Fitter | None:
         """A stand-in that gathers what this extractor still has to learn in `fit`, if anything."""
         return None
@@ -86,11 +94,13 @@ class Extractor(Tree):
 
     @functools.cached_property
     def _mark(self) -> Mark:
-        return marking.mark_of(self, not (self._is_built_in and isinstance(self, Container)))
+        return marking.mark_of(self, self.makes_leaves or not self._is_built_in)
 
     def apply(self, column: Column) -> Node:
         """`extract` as a parent calls it: it checks the count, and keeps the input if asked to."""
-        node = self.extract(column)
+        return self._finished(self.extract(column), column)
+
+    def _finished(self, node: Node, column: Column) -> Node:
         if self._is_built_in:
             marking.mark_new(node, self._mark)
         elif isinstance(node, Node) and len(node) == len(column):
@@ -126,12 +136,34 @@ class Extractor(Tree):
         return Extraction(self, keep_input, strict).batch(as_source(docs), n_jobs)
 
     def fit(self, docs: Any) -> Self:
-        """A new tree whose empty vocabularies are filled, in one pass. Given ones are kept."""
+        """A new tree that has learned, in one pass, each setting that was None.
+
+        One object that stands at several paths learns from all of them, so they share its codes.
+        """
         source = as_source(docs)
-        learning = map_tree(self, lambda each: each._pass_on(each.fitter() or each))
-        for _ in Extraction(learning).chunks(source):
+        fitting = _map_once(self, lambda each: each.fitter() or each)
+        for _ in Extraction(fitting).chunks(source):
             pass
-        return map_tree(learning, lambda e: e._pass_on(e.fitted()) if isinstance(e, Fitter) else e)
+        return _map_once(fitting, lambda each: each.fitted() if isinstance(each, Fitter) else each)
+
+    def decode(self, node: Node) -> list[Any]:
+        """The documents of a node that this extractor made, as far as the node holds them.
+
+        What is missing is left out of its object, and is None elsewhere.
+
+        >>> from jsonmill import ExtractArray, ExtractCategorical
+        >>> colours = ExtractArray(ExtractCategorical(["red"]))
+        >>> colours.decode(colours.batch([["red", None, "teal"], []]))
+        [['red', None, '<unseen>'], []]
+        """
+        if not isinstance(node, Node):
+            raise TypeError(f"expected a node, not {brief(node)}")
+        node = node.numpy()
+        try:
+            catobs([node[:0], self(extractempty).replace(shared=node.shared)])
+        except StructureError as error:
+            raise StructureError(f"this extractor did not make the node: {error}") from None
+        return self.restore(node)
 
     # The tree.
 
@@ -172,6 +204,10 @@ class Extractor(Tree):
     def replace(self, path: str, extractor: Extractor, *, map_key: bool = False) -> Extractor:
         """A new tree with another extractor at a path. For `map_key`, see `drop`."""
         return editing.replace(self, path, checked(extractor), map_key)
+
+    def add(self, path: str, extractor: Extractor) -> Extractor:
+        """A new tree that also reads the last key of a path, in an object that it reads already."""
+        return editing.add(self, path, checked(extractor))
 
     def drop(self, *paths: str | list[str], map_key: bool = False) -> Extractor:
         """A new tree that reads nothing at these paths, not through a map either.
@@ -214,7 +250,7 @@ class Extractor(Tree):
 
     def summary(self) -> str:
         """The class and the settings of this level, in one line."""
-        held = {name.partition(".")[0] for name in self.branches()} | {"reason"}
+        held = {name.partition(".")[0] for name in self.branches()} | _UNSHOWN.keys()
         shown = [
             f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={brief(value)}"
             for name, value in settings_of(self).items()
@@ -236,22 +272,14 @@ class Extractor(Tree):
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
             return NotImplemented
-        return same(settings_of(self) | {"reason": ""}, settings_of(other) | {"reason": ""})
+        return same(settings_of(self) | _UNSHOWN, settings_of(other) | _UNSHOWN)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return rebuild, (type(self), settings_of(self), self.reason)
 
 
-class Container(Extractor):
-    """An attrs extractor that only hands the parts of a value on to its children."""
-
-    @override
-    def hides_keys(self) -> bool:
-        return False
-
-
 @attrs.frozen
-class ExtractNothing(Container):
+class ExtractNothing(Extractor):
     """Accepts any value and keeps nothing of it. As the item of a bag, it leaves just the count.
 
     >>> ExtractNothing().batch([1, "a"])
@@ -259,10 +287,19 @@ class ExtractNothing(Container):
     """
 
     leaves_out = True
+    makes_leaves = False
 
     @override
     def extract(self, column: Column) -> Node:
         return ProductNode.trusted({}, len(column))
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        return [None] * len(node)
+
+    @override
+    def hides_keys(self) -> bool:
+        return False
 
 
 class Fitter(Extractor):
@@ -275,6 +312,14 @@ class Fitter(Extractor):
     @override
     def branches(self) -> Mapping[str, Extractor]:
         return {}
+
+
+def not_fitted(extractor: Extractor, column: Column, lack: str) -> NotFittedError:
+    """The error for an extractor that is called before `fit` has given it something."""
+    return NotFittedError(
+        f"{type(extractor).__name__} at {format_path(column.path)} has no {lack} yet; "
+        "use the tree that extractor.fit(docs) returns"
+    )
 
 
 def filled(extractor: Extractor, docs: Any) -> Extractor:
@@ -306,6 +351,19 @@ def checked_children(children: Any) -> dict[str, Extractor]:
     if not isinstance(children, Mapping) or not all(isinstance(name, str) for name in children):
         raise TypeError(f"expected a dict from strings to extractors, not {brief(children)}")
     return {name: checked(child) for name, child in children.items()}
+
+
+def _map_once(tree: Extractor, change: Callable[[Any], Any]) -> Any:
+    """`map_tree` that keeps reasons, and changes an object once however many paths it is at."""
+    # Each object is kept beside its result, so that no other takes its id.
+    done: dict[int, tuple[Extractor, Extractor]] = {}
+
+    def changed(each: Extractor) -> Extractor:
+        if id(each) not in done:
+            done[id(each)] = each, each._pass_on(change(each))
+        return done[id(each)][1]
+
+    return map_tree(tree, changed)
 
 
 def _map_held(value: Any, name: str, change: Any) -> Any:

@@ -21,6 +21,22 @@ def replace(tree: Editable, path: str, new: Editable, map_key: bool) -> Editable
     return tree
 
 
+def add(tree: Editable, path: str, new: Editable) -> Editable:
+    """See `Extractor.add`."""
+    steps = parse_path(path)
+    if not steps or not isinstance(steps[-1], str):
+        raise PathError(f"a field is added at a key, and {format_path(steps)} ends in none")
+    locate(tree, format_path(steps[:-1]))
+    owners = list(_objects(tree, steps))
+    if not owners:
+        raise PathError(f"no object is read at {format_path(steps[:-1])}, so it takes no field")
+    if any(steps[-1] in getattr(owner, "fields", ()) for _, owner in owners):
+        raise PathError(f"{format_path(steps)} is read already; use replace to change how")
+    # One view of a value is enough.
+    route, owner = min(owners, key=lambda each: each[0])
+    return _put(tree, route, owner.with_field(steps[-1], new))
+
+
 def set_field(tree: Editable, path: Path, new: Editable) -> Editable:
     """A tree that reads the last key of a path as a field, with another extractor."""
     for route, owner in _owners(tree, path):
@@ -93,15 +109,18 @@ def _is_known(tree: Editable, path: Path, map_key: bool) -> bool:
 
 
 def _owners(tree: Editable, path: Path) -> Iterator[tuple[Route, Any]]:
+    """`_objects` that know the key: a view must not gain a field that only another view has."""
+    return (each for each in _objects(tree, path) if _is_known(each[1], path[-1:], True))
+
+
+def _objects(tree: Editable, path: Path) -> Iterator[tuple[Route, Any]]:
     """The extractors of the objects in which the last step of a path is a key."""
     pending = list(routes(tree, path[:-1]))
     while pending:
         route = pending.pop()
         owner = descend(tree, route)[1]
         if hasattr(owner, "with_field"):
-            # One view of a value must not gain a field that only another view has.
-            if _is_known(owner, path[-1:], True):
-                yield route, owner
+            yield route, owner
         else:
             pending.extend((*route, name) for name, used in owner.follow(path[-1]) if not used)
 

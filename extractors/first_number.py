@@ -1,13 +1,14 @@
 """The number inside a string."""
 
 import re
-from typing import override
+from typing import Any, override
 
 import attrs
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, checked
+from jsonmill.extractors.respelling import Leaf
 from jsonmill.extractors.scalar import ExtractScalar
 from jsonmill.nodes import Node
 
@@ -22,7 +23,7 @@ def first_number(text: str | None) -> float | None:
 
 
 @attrs.frozen
-class ExtractFirstNumber(Extractor):
+class ExtractFirstNumber(Leaf):
     """The first number in a string such as ``"40 ft."`` or ``"v2.1"``, read by `number`.
 
     A string without a number is missing.
@@ -41,3 +42,7 @@ class ExtractFirstNumber(Extractor):
         texts = column.only(STRING).to_list()
         numbers = {text: first_number(text) for text in set(texts)}
         return self.number.apply(column.derive(list(map(numbers.__getitem__, texts))))
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        return self.number.restore(node)

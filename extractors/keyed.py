@@ -1,15 +1,18 @@
 """Objects: with fixed keys, with keys that are data, or with both."""
 
 import functools
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import override
+from typing import Any, override
 
 import attrs
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import OBJECT, key_text
-from jsonmill.extractors.base import Container, Extractor, checked, checked_children
+from jsonmill.extractors.base import Extractor, checked, checked_children
 from jsonmill.extractors.categorical import ExtractCategorical
+from jsonmill.extractors.decoding import UNSEEN, in_bags
+from jsonmill.extractors.respelling import Container
 from jsonmill.nodes import BagNode, Node, ProductNode
 from jsonmill.tree.paths import VALUES, Step
 from jsonmill.tree.validators import instance_of
@@ -38,9 +41,18 @@ class ExtractMap(Container):
 
     @override
     def extract(self, column: Column) -> Node:
-        keys, values, offsets = column.entries(self.exclude, by_key=True)
+        keys, values, offsets = self.fitting(column).entries(self.exclude, by_key=True)
         children = {"key": self.key.apply(keys), "value": self.value.apply(values)}
-        return BagNode.trusted(ProductNode.trusted(children, len(keys)), offsets)
+        entries = ProductNode.trusted(children, len(keys))
+        if column.keep_input:
+            entries.metadata = [{key: value} for key, value in zip(keys.inputs(), values.inputs())]
+        return BagNode.trusted(entries, offsets)
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        keys = in_bags(node, lambda entries: self.key.restore(entries["key"]))
+        values = in_bags(node, lambda entries: self.value.restore(entries["value"]))
+        return [dict(zip(_told_apart(each), held)) for each, held in zip(keys, values)]
 
     @override
     def step(self, name: str) -> Step | None:
@@ -59,11 +71,20 @@ class ExtractMap(Container):
     def knows(self, key: str) -> bool | None:
         if key in self.exclude:
             return True
-        return key in self.key.categories if isinstance(self.key, ExtractCategorical) else None
+        known = self.key.categories if isinstance(self.key, ExtractCategorical) else None
+        return None if known is None else key in known
 
     @override
     def excluding(self, key: str) -> ExtractMap:
         return self.evolve(exclude=(*self.exclude, key))
+
+
+def _told_apart(keys: list[Any]) -> Iterator[str]:
+    """Restored keys, numbered where they repeat, so that no entry is lost."""
+    counts = Counter[str]()
+    for key in (UNSEEN if each is None else key_text(each) for each in keys):
+        counts[key] += 1
+        yield key if counts[key] == 1 else f"{key} {counts[key]}"
 
 
 def _as_reasons(reasons: Mapping[str, str]) -> dict[str, str]:
@@ -108,12 +129,24 @@ class ExtractDict(Container):
 
     @override
     def extract(self, column: Column) -> Node:
-        fields, children = self.fields, {}
+        column, fields, children = self.fitting(column), self.fields, {}
         for (key, child), values in zip(fields.items(), column.fields(fields)):
             children[key] = child.apply(values)
         if self.rest is not None:
             children[self._rest_name] = self._other_keys.apply(column.only(OBJECT))
         return ProductNode.trusted(children, len(column))
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        objects: list[dict[str, Any]] = [{} for _ in range(len(node))]
+        for key, child in self.fields.items():
+            for each, value in zip(objects, child.restore(node.children[key])):
+                if value is not None and value != {}:
+                    each[key] = value
+        if self.rest is None:
+            return objects
+        others = self.rest.restore(node.children[self._rest_name])
+        return [each | rest for each, rest in zip(objects, others)]
 
     @functools.cached_property
     def _rest_name(self) -> str:

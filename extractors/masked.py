@@ -1,13 +1,14 @@
 """Strings around identifiers."""
 
 import re
-from typing import override
+from typing import Any, override
 
 import attrs
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, checked
+from jsonmill.extractors.respelling import Leaf
 from jsonmill.extractors.scaling import placeholders
 from jsonmill.extractors.string import ExtractString
 from jsonmill.nodes import Node
@@ -25,7 +26,7 @@ def masked(text: str) -> str:
 
 
 @attrs.frozen
-class ExtractMasked(Extractor):
+class ExtractMasked(Leaf):
     """A string with its UUIDs and hashes masked, read by `text`. Those in `keep` stay whole.
 
     >>> files = ExtractMasked()
@@ -46,3 +47,7 @@ class ExtractMasked(Extractor):
         texts = column.only(STRING).to_list()
         changed = {text: masked(text) for text in set(texts).difference(self.keep) if text}
         return self.text.apply(column.derive(list(map(changed.get, texts, texts, strict=False))))
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        return self.text.restore(node)

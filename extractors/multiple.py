@@ -1,14 +1,17 @@
 """Several views of one value."""
 
+import functools
 from collections.abc import Collection, Mapping
-from typing import override
+from typing import Any, override
 
 import attrs
 import numpy as np
 
 from jsonmill.columns.column import Column, Mismatch
 from jsonmill.columns.values import KINDS
-from jsonmill.extractors.base import Container, Extractor, checked_children
+from jsonmill.extractors.base import Extractor, checked_children
+from jsonmill.extractors.decoding import UNSEEN, is_blank
+from jsonmill.extractors.respelling import Container, nearest_spelling
 from jsonmill.nodes import Node, ProductNode
 
 
@@ -40,9 +43,27 @@ class ExtractMultiple(Container):
             children[name] = view.apply(column)
             by_view.append(reported[before:])
             del reported[before:]
+        if self.respell and any(by_view):
+            # One view may know what a value stands for, which the others then need to be told.
+            missed = [each.column.owners(column)[each.rows] for view in by_view for each in view]
+            if (other := self.respelled(column, missed)) is not column:
+                return self._as_spelled.extract(other)
         if all(by_view):
             reported.extend(_read_by_none(column, by_view))
         return ProductNode.trusted(children, len(column))
+
+    @functools.cached_property
+    def _as_spelled(self) -> Extractor:
+        return self.evolve(respell=False)
+
+    @override
+    def spelling(self, value: Any) -> Any:
+        return nearest_spelling(self.views.values(), value)
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        views = [view.restore(node.children[name]) for name, view in self.views.items()]
+        return [min(row, key=_loss) for row in zip(*views, [None] * len(node))]
 
     @override
     def known_keys(self) -> Collection[str] | None:
@@ -60,6 +81,11 @@ class ExtractMultiple(Container):
     @override
     def summary(self) -> str:
         return "ExtractMultiple"
+
+
+def _loss(value: Any) -> int:
+    """Ranks what the views restored of one value. Of equals, the first view's is taken."""
+    return 3 if value is None else 2 if is_blank(value) else int(value == UNSEEN)
 
 
 def _read_by_none(column: Column, by_view: list[list[Mismatch]]) -> list[Mismatch]:

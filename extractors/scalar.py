@@ -6,18 +6,20 @@ import attrs
 import numpy as np
 
 from jsonmill.columns.column import Column
-from jsonmill.columns.values import NUMBER, STRING
-from jsonmill.extractors.base import Extractor
-from jsonmill.extractors.scaling import finite, placeholders, scaled
+from jsonmill.extractors.base import Fitter, not_fitted
+from jsonmill.extractors.decoding import unscaled, where_present
+from jsonmill.extractors.numeric import NumberFitter, Numeric
+from jsonmill.extractors.scaling import finite_or_none, placeholders, scaled
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes.buffers import Dense
 
 
 @attrs.frozen
-class ExtractScalar(Extractor):
+class ExtractScalar(Numeric):
     """A number, or a string that is a decimal literal, as ``(x - center) * scale``.
 
     That is computed in float64, then clipped to float32. Anything in `na_values` is missing.
+    `fit` learns a `center` or a `scale` that is None, from the median and the quartiles.
 
     >>> ExtractScalar(center=10, scale=0.5, na_values=["N/A"]).batch([12, "14", "N/A"]).to_dense()
     array([[1.],
@@ -25,15 +27,15 @@ class ExtractScalar(Extractor):
            [0.]], dtype=float32)
     """
 
-    center: float = attrs.field(default=0.0, converter=finite)
-    scale: float = attrs.field(default=1.0, converter=finite)
+    center: float | None = attrs.field(default=0.0, converter=finite_or_none)
+    scale: float | None = attrs.field(default=1.0, converter=finite_or_none)
     na_values: tuple[Any, ...] = attrs.field(default=(), converter=placeholders)
-
-    expects = (NUMBER, STRING)
 
     @override
     def extract(self, column: Column) -> Node:
-        numbers, present = column.numbers(self.na_values)
+        if self.center is None or self.scale is None:
+            raise not_fitted(self, column, "center and scale")
+        numbers, present = self.numbers(column)
         if (count := np.count_nonzero(present)) == len(present):
             values = scaled(numbers, self.center, self.scale)
         else:
@@ -41,3 +43,11 @@ class ExtractScalar(Extractor):
             if count:
                 values[present] = scaled(numbers[present], self.center, self.scale)
         return ArrayNode.trusted(Dense(values[:, None]), present)
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        return where_present(unscaled(node.data, self.center, self.scale), node)
+
+    @override
+    def fitter(self) -> Fitter | None:
+        return NumberFitter(self) if None in (self.center, self.scale) else None

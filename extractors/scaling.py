@@ -19,6 +19,11 @@ def finite(number: Any) -> float:
     return float(number)
 
 
+def finite_or_none(number: Any) -> float | None:
+    """`finite`, for a setting that `fit` learns if it is None."""
+    return None if number is None else finite(number)
+
+
 def placeholders(values: Iterable[Any] | str | float) -> tuple[Any, ...]:
     """The values that stand for "no value", as a tuple."""
     return tuple(map(as_json, [values] if isinstance(values, str | int | float) else values))

@@ -7,7 +7,8 @@ import numpy as np
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
-from jsonmill.extractors.base import Extractor
+from jsonmill.extractors.decoding import where_present
+from jsonmill.extractors.respelling import Leaf
 from jsonmill.nodes import ArrayNode, NGrams, Node
 from jsonmill.tree.validators import instance_of
 
@@ -19,7 +20,7 @@ def _plain(number: Any) -> Any:
 
 
 @attrs.frozen
-class ExtractString(Extractor):
+class ExtractString(Leaf):
     """A string, as the counts of its hashed byte n-grams. It needs no vocabulary.
 
     Each run of `n` bytes is read as a number in `base`, and taken modulo `modulo`.
@@ -38,6 +39,13 @@ class ExtractString(Extractor):
     def extract(self, column: Column) -> Node:
         strings, present = column.strings()
         return ArrayNode.trusted(NGrams(strings, self.n, self.base, self.modulo), present)
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        # A node that has been on tensors holds the hashes alone.
+        if not isinstance(node.buffer, NGrams):
+            return super().restore(node)
+        return where_present(node.buffer.strings.to_list(), node)
 
     @override
     def summary(self) -> str:

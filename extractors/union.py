@@ -6,9 +6,13 @@ from typing import Any, override
 import attrs
 
 from jsonmill.columns.column import Column
-from jsonmill.columns.values import KINDS
-from jsonmill.extractors.base import Container, Extractor, checked_children
+from jsonmill.columns.values import BOOLEAN, KIND_OF_TYPE, KINDS, NUMBER, STRING
+from jsonmill.extractors.base import Extractor, checked_children
+from jsonmill.extractors.decoding import is_blank
+from jsonmill.extractors.respelling import Container, spelling_for
 from jsonmill.nodes import Node, ProductNode
+
+_LITERALS = (BOOLEAN, NUMBER)
 
 
 def _by_kind(children: Any) -> dict[str, Extractor]:
@@ -39,11 +43,37 @@ class ExtractUnion(Container):
 
     @override
     def extract(self, column: Column) -> Node:
+        column = self._sorted(self.fitting(column))
         column.expect(self.kinds, " or ".join(self.kinds))
         children = {}
         for kind, child in self.kinds.items():
             children[kind] = child.apply(column.only(kind))
         return ProductNode.trusted(children, len(column))
+
+    def _sorted(self, column: Column) -> Column:
+        """A string that its own branch does not know may spell a number or a boolean."""
+        if STRING in column.kinds() and STRING in self.kinds and self.kinds.keys() & _LITERALS:
+            return self.respelled(column, [column.positions(STRING)])
+        return column
+
+    @override
+    def spelling(self, value: Any) -> Any:
+        own = self.kinds.get(KIND_OF_TYPE.get(type(value), ""))
+        if own is not None and spelling_for(own, value) is not None:
+            return value
+        # Booleans first, as numbers and strings may take in values that training never saw.
+        for kind in KINDS:
+            if kind in self.kinds and (own is None or kind in _LITERALS):
+                found = spelling_for(self.kinds[kind], value)
+                if KIND_OF_TYPE.get(type(found)) == kind:
+                    return found
+        return None
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        branches = [child.restore(node.children[kind]) for kind, child in self.kinds.items()]
+        rows = zip([None] * len(node), *branches)
+        return [next((value for value in row if not is_blank(value)), None) for row in rows]
 
     @override
     def branches(self) -> Mapping[str, Extractor]:

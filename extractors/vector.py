@@ -1,14 +1,18 @@
 """Arrays of numbers whose position matters."""
 
 import operator
+from collections.abc import Sequence
+from itertools import batched
 from typing import Any, override
 
 import attrs
 import numpy as np
 
 from jsonmill.columns.column import Column, Mismatch
-from jsonmill.columns.values import ARRAY
-from jsonmill.extractors.base import Extractor
+from jsonmill.columns.values import ARRAY, as_json
+from jsonmill.extractors.decoding import unscaled, where_present
+from jsonmill.extractors.numeric import spelled_number
+from jsonmill.extractors.respelling import Leaf
 from jsonmill.extractors.scaling import finite, scaled
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes import offsets as segments
@@ -20,7 +24,7 @@ def _one_or_each(value: Any) -> float | tuple[float, ...]:
 
 
 @attrs.frozen
-class ExtractVector(Extractor):
+class ExtractVector(Leaf):
     """An array of `length` numbers, as one row of ``(x - center) * scale``.
 
     `center` and `scale` are one number, or one for each position. A null item is read as its
@@ -70,6 +74,24 @@ class ExtractVector(Extractor):
         )
         fits[fits] = known.any(axis=1)
         return ArrayNode.trusted(Dense(values), fits)
+
+    @override
+    def spelling(self, value: Any) -> Any:
+        items = list(map(as_json, value)) if isinstance(value, list) else [value]
+        numbers = [spelled_number(item) if isinstance(item, str) else item for item in items]
+        is_read = (a is None or type(b) in (int, float) for a, b in zip(items, numbers))
+        if len(items) != self.length or not all(is_read):
+            return None
+        return value if numbers == value else numbers
+
+    @override
+    def column_names(self) -> Sequence[str] | None:
+        return [f"[{position}]" for position in range(self.length)]
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        numbers = unscaled(node.data, self.center, self.scale)
+        return where_present(list(map(list, batched(numbers, self.length))), node)
 
     @override
     def hides_keys(self) -> bool:

@@ -1,13 +1,16 @@
 """Text, as the ids of its word pieces."""
 
-from typing import override
+import functools
+from collections.abc import Sequence
+from typing import Any, override
 
 import attrs
 import numpy as np
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
-from jsonmill.extractors.base import Extractor
+from jsonmill.extractors.decoding import in_bags
+from jsonmill.extractors.respelling import Leaf
 from jsonmill.extractors.words import bag_of_codes
 from jsonmill.nodes import Codes, Node
 from jsonmill.text.wordpiece import WordPieceTokenizer
@@ -15,7 +18,7 @@ from jsonmill.tree.validators import instance_of
 
 
 @attrs.frozen
-class ExtractWordPiece(Extractor):
+class ExtractWordPiece(Leaf):
     """A string, as a `BagNode` of piece ids in order. The tokenizer is saved with it.
 
     Padding has the id of ``[PAD]``, or a new one after all others if the vocabulary lacks it.
@@ -39,4 +42,23 @@ class ExtractWordPiece(Extractor):
         width, pad = self.tokenizer.vocab_size(), self.tokenizer.id_of("[PAD]")
         if pad is None:
             width, pad = width + 1, width
-        return bag_of_codes(Codes(ids, width, pad), offsets)
+        pieces = [self._pieces[id] for id in ids.tolist()] if column.keep_input else None
+        return bag_of_codes(Codes(ids, width, pad), offsets, pieces)
+
+    @functools.cached_property
+    def _pieces(self) -> list[str]:
+        tokenizer = self.tokenizer
+        lacks_unknown = tokenizer.vocab_size() > len(tokenizer.vocab)
+        unknown = [tokenizer.unknown_token or "[UNK]"] * lacks_unknown
+        return [*tokenizer.vocab, *unknown, *["[PAD]"] * (tokenizer.id_of("[PAD]") is None)]
+
+    @override
+    def column_names(self) -> Sequence[str] | None:
+        return self._pieces
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        bags = in_bags(node, lambda leaf: leaf.buffer.values.tolist())
+        return [
+            " ".join(self.tokenizer.detokenize([ids]).to_list()[0]) if ids else None for ids in bags
+        ]

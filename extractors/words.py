@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, override
 
 import attrs
@@ -11,18 +11,21 @@ from attrs import validators
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
-from jsonmill.extractors.base import Extractor, Fitter
+from jsonmill.extractors.base import Extractor, Fitter, not_fitted
+from jsonmill.extractors.decoding import in_bags
+from jsonmill.extractors.respelling import Leaf
 from jsonmill.nodes import ArrayNode, BagNode, Codes, Node, Strings
 from jsonmill.nodes import offsets as segments
 from jsonmill.text.vocabulary import Vocabulary, as_tokens
-from jsonmill.text.words import in_chunks, word_spans
-from jsonmill.tree.errors import NotFittedError, brief
-from jsonmill.tree.paths import format_path
+from jsonmill.text.words import in_chunks, split_words, word_spans
+from jsonmill.tree.errors import brief
 
 
-def bag_of_codes(codes: Codes, offsets: np.ndarray) -> Node:
-    """A bag for each segment of the codes."""
-    return BagNode.trusted(ArrayNode.trusted(codes, np.ones(len(codes), bool)), offsets)
+def bag_of_codes(codes: Codes, offsets: np.ndarray, inputs: list[str] | None = None) -> Node:
+    """A bag for each segment of the codes, with the text of each code as its metadata."""
+    leaf = ArrayNode.trusted(codes, np.ones(len(codes), bool))
+    leaf.metadata = inputs
+    return BagNode.trusted(leaf, offsets)
 
 
 def _as_vocabulary(words: Iterable[str] | None) -> Vocabulary | None:
@@ -30,7 +33,7 @@ def _as_vocabulary(words: Iterable[str] | None) -> Vocabulary | None:
 
 
 @attrs.frozen(eq=False)
-class ExtractWords(Extractor):
+class ExtractWords(Leaf):
     """A string, as a `BagNode` of word ids in order: 0 is unknown, and 1 is padding.
 
     Parameters
@@ -94,26 +97,36 @@ class ExtractWords(Extractor):
     def extract(self, column: Column) -> Node:
         vocabulary = self.vocabulary
         if vocabulary is None:
-            raise NotFittedError(
-                f"ExtractWords at {format_path(column.path)} has no vocabulary; "
-                "use the extractor that extractor.fit(docs) returns"
-            )
+            raise not_fitted(self, column, "vocabulary")
 
         def encode(texts: Strings) -> tuple[np.ndarray, np.ndarray]:
             starts, ends, offsets = word_spans(texts)
             return vocabulary.encode_spans(texts.data, starts, ends), offsets
 
         strings, present = column.strings()
+        words: list[str] = []
         if not present.any():
             ids, offsets = np.empty(0, np.int32), np.zeros(len(column) + 1, np.int64)
         elif self.tokenize is None:
             ids, offsets = in_chunks(encode, strings)
+            words = split_words(strings)[0].to_list() if column.keep_input else []
         else:
             rows = [as_tokens(self.tokenize(text)) for text in column.values(STRING)]
-            ids = vocabulary.encode([word for row in rows for word in row])
+            ids = vocabulary.encode(words := [word for row in rows for word in row])
             offsets = segments.spread(segments.from_sized(rows), present.nonzero()[0], len(column))
         codes = Codes(ids, len(vocabulary), vocabulary.PADDING, self.vectors, self.freeze)
-        return bag_of_codes(codes, offsets)
+        return bag_of_codes(codes, offsets, words if column.keep_input else None)
+
+    @override
+    def column_names(self) -> Sequence[str] | None:
+        return None if (known := self.vocabulary) is None else known.decode(range(len(known)))
+
+    @override
+    def restore(self, node: Any) -> list[Any]:
+        assert self.vocabulary is not None
+        decode = self.vocabulary.decode
+        bags = in_bags(node, lambda leaf: decode(leaf.buffer.values.tolist()))
+        return [" ".join(words) or None for words in bags]
 
     @override
     def fitter(self) -> Fitter | None:

@@ -129,7 +129,11 @@ def _check_mismatches(extractor: Extractor, values: list[Any]) -> None:
 
 
 def _keeps_what_it_reads(extractor: Extractor, node: Node) -> bool:
-    discards = any(isinstance(each, ExtractNothing) for _, each in walk(extractor))
+    # `extract_one` may answer every value that it does not know as it answers `missing`.
+    discards = any(
+        isinstance(each, ExtractNothing) or type(each).extract is Extractor.extract
+        for _, each in walk(extractor)
+    )
     return not discards and any(isinstance(each, ArrayNode | BagNode) for _, each in walk(node))
 
 

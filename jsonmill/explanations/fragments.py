@@ -8,7 +8,6 @@ import numpy as np
 
 from jsonmill.columns.values import ARRAY, OBJECT, as_json, key_text
 from jsonmill.extractors import ExtractArray, ExtractMultiple, Extractor, ExtractUnion
-from jsonmill.extractors.base import Container
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node
 from jsonmill.tree.paths import ITEMS, Step, format_step
@@ -141,7 +140,7 @@ class Fragments:
 
 def _whole_readers(reader: Extractor, kind: str) -> Iterator[Extractor]:
     """The extractors that take an array or an object as one value, such as a vector."""
-    if not isinstance(reader, Container):
+    if reader.makes_leaves:
         if kind in reader.expects:
             yield reader
     elif isinstance(reader, ExtractArray):

@@ -186,11 +186,16 @@ def test_a_broken_extractor_fails_the_check(place, flaw, law):
         check_extractor(place(Flawed(flaw)))
 
 
-def test_taking_an_unreadable_value_as_missing_in_silence_fails_the_check():
+def test_taking_an_unreadable_value_as_missing_in_silence_is_lawful_only_one_by_one():
     class Quiet(Plain):
         def extract_one(self, value):
             known = isinstance(value, str) or value is jm.extractempty
             return SentenceByValue.extract_one(self, value if known else jm.missing)
 
+    class QuietColumns(Plain):
+        def extract(self, column):
+            return self.word.apply(column.only("string"))
+
+    check_extractor(tree_of(Quiet()), DOCS)
     with pytest.raises(AssertionError, match=r"at \$\.notes\[\*\], law 3 .* must be reported"):
-        check_extractor(tree_of(Quiet()), DOCS)
+        check_extractor(tree_of(QuietColumns()), DOCS)

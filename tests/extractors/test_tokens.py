@@ -1,3 +1,5 @@
+import re
+import sys
 from collections import Counter
 
 import numpy as np
@@ -8,6 +10,37 @@ from hypothesis import strategies as st
 
 import jsonmill as jm
 from tests.strategies import json_values, strings
+
+
+def plain_split(text, trigrams=True):
+    """The tokens that saved extractors expect."""
+    words = [f"w:{word}".ljust(4) for word in re.findall(r"[^\W\d_]+|\d+", text.lower())]
+    if len(text) > 100:
+        return words
+    padded = " " + re.sub(r"\d+", "0", text.lower()) + " " if trigrams else ""
+    return [f'="{text}"'.ljust(4), *words, *(padded[i : i + 3] for i in range(len(padded) - 2))]
+
+
+@given(strings | st.text("aZ_ 1٣İßΣ²中😀\ud83d\0", max_size=12), st.integers(1, 30), st.booleans())
+def test_the_compiled_split_is_the_plain_one(text, times, trigrams):
+    split = jm.ExtractTokens(trigrams=trigrams).split
+    assert split(text) == plain_split(text, trigrams)
+    assert split(text * times) == plain_split(text * times, trigrams)
+
+
+def test_every_character_is_a_letter_a_digit_or_neither_as_for_python():
+    text = "".join(map(chr, range(sys.maxunicode + 1)))
+    assert jm.ExtractTokens().split(text) == plain_split(text)
+
+
+def test_a_column_of_many_runs_is_its_rows():
+    texts = [None if i % 7 == 0 else f"n{i % 500} " * (i % 90) for i in range(2000)] + [""]
+    extractor = jm.ExtractTokens().fit(texts)
+    tokens = [token for text in texts if text is not None for token in plain_split(text)]
+    assert set(extractor.vocabulary) == {token for token, n in Counter(tokens).items() if n > 1}
+    x = extractor.batch(texts)
+    assert x.data.codes.tolist() == [extractor.vocabulary[token] for token in tokens]
+    assert x[1500] == extractor(texts[1500])
 
 
 def test_a_string_is_its_whole_value_its_words_and_its_trigrams():
@@ -25,11 +58,11 @@ def test_no_word_or_whole_value_passes_for_a_trigram(text):
 @given(st.lists(strings | st.none()), st.lists(strings | st.none()), st.integers(1, 3))
 def test_rows_count_the_tokens_that_fit_saw_often_enough(seen, texts, min_count):
     extractor = jm.ExtractTokens(min_count=min_count).fit(seen)
-    counts = Counter(token for text in seen if text is not None for token in extractor.split(text))
+    counts = Counter(token for text in seen if text is not None for token in plain_split(text))
     assert set(extractor.vocabulary) == {token for token, n in counts.items() if n >= min_count}
     x = extractor.batch(texts + seen)
     for text, row, present in zip(texts + seen, x.to_dense(), x.present, strict=True):
-        codes = [] if text is None else [extractor.vocabulary[t] for t in extractor.split(text)]
+        codes = [] if text is None else [extractor.vocabulary[t] for t in plain_split(text)]
         assert row.tolist() == np.bincount(np.array(codes, int), minlength=x.width).tolist()
         assert present == (text is not None)
 

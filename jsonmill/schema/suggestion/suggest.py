@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from jsonmill.extractors import Extractor, editing
 from jsonmill.extractors.base import checked
+from jsonmill.extractors.respelling import with_respelling
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.suggestion.rules import RULES
 from jsonmill.schema.suggestion.suggester import Rule, Suggester, is_within
@@ -53,8 +54,11 @@ def suggest_extractor(
         )
     by_path: dict[str, Extractor] = {}
     by_map_key = {}
+    # One object at several paths stays one, so that `fit` gives them one vocabulary.
+    copies: dict[int, Extractor] = {}
     for path, chosen in (overrides or {}).items():
-        chosen = checked(chosen).because(chosen.reason or "given as an override")
+        copy = checked(chosen).because(chosen.reason or "given as an override")
+        chosen = copies.setdefault(id(chosen), copy)
         steps, _ = descend(schema, locate(schema, path)[0])
         if steps[-1:] == (VALUES,) and parse_path(path)[-1] is not VALUES:
             by_map_key[parse_path(path)] = chosen
@@ -64,6 +68,7 @@ def suggest_extractor(
             raise PathError(f"the overrides at {other} and {format_path(steps)} overlap; give one")
         by_path[format_path(steps)] = chosen
     extractor = Suggester(rules, by_path, min_count, schema.count)(schema)
+    extractor = with_respelling(extractor, by_path.values())
     for steps, chosen in by_map_key.items():
         extractor = editing.set_field(extractor, steps, chosen)
     for path in [drop] if isinstance(drop, str) else drop:

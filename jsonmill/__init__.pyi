@@ -5,6 +5,8 @@ from . import testing as testing
 from . import text as text
 from .columns.column import Column as Column
 from .estimators.classifier import JsonClassifier as JsonClassifier
+from .estimators.evaluation.result import Evaluation as Evaluation
+from .estimators.evaluation.validation import cross_validate as cross_validate
 from .estimators.regressor import JsonRegressor as JsonRegressor
 from .explanations.explain import Explanation as Explanation
 from .explanations.importances import PathImportances as PathImportances

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, override
 
+import attrs
 import numpy as np
 from sklearn.base import ClassifierMixin
 
 from jsonmill.columns.values import as_json
 from jsonmill.estimators.examples import Examples
 from jsonmill.estimators.supervised import JsonPredictor
+from jsonmill.estimators.thresholds import check_threshold, positive_class, with_threshold
 from jsonmill.learning.targets import Classes, LabelSets, Target
 from jsonmill.learning.targets.label_sets import SEVERAL
 from jsonmill.tree.errors import LabelError
@@ -24,14 +26,28 @@ _FEW_FRACTIONS = 10
 class JsonClassifier(ClassifierMixin, JsonPredictor):
     """Predicts a class of any type, or a list of classes, from raw documents.
 
-    It takes the parameters of `JsonPredictor`, and ``class_weight``: a dict, or ``"balanced"``.
+    It takes the parameters of `JsonPredictor`, and these.
 
+    Parameters
+    ----------
+    class_weight : dict or "balanced", optional
+    threshold : float, "f1", {"precision": share} or {"recall": share}, optional
+        The probability above which the positive class, or each label of a list, is predicted; or
+        what to choose it for, on held-out outputs. The result is ``threshold_``.
+    positive : optional
+        Of two classes, the one that is looked for. By default it is the later one, such as True or
+        1, unless the first is a word that less than a third of the documents have.
+
+    Examples
+    --------
     >>> docs = [{"tags": ["a", "b"][: 1 + i % 2], "n": i % 3} for i in range(18)]
     >>> JsonClassifier(random_state=0).fit(docs, ["one", "two"] * 9).predict(docs[:2]).tolist()
     ['one', 'two']
     """
 
     class_weight: Mapping[Any, float] | str | None = None
+    threshold: float | str | Mapping[str, float] | None = None
+    positive: Any = None
 
     score = JsonPredictor.score
 
@@ -50,7 +66,7 @@ class JsonClassifier(ClassifierMixin, JsonPredictor):
         if any(isinstance(label, SEVERAL) for label in labels):
             if self.class_weight is not None:
                 raise LabelError("class_weight needs one class for each document, not lists")
-            sets = LabelSets.of(labels)
+            check_threshold(self.threshold, sets := LabelSets.of(labels))
             return sets, sets.encode(labels), weights
         classes = Classes.of(labels)
         if are_measurements(classes.labels.tolist(), len(labels)):
@@ -63,7 +79,21 @@ class JsonClassifier(ClassifierMixin, JsonPredictor):
             weights = classes.weighted(codes, weights, self.class_weight)
         if not weights.any():
             raise LabelError("every class has a weight of zero")
-        return classes, codes, weights
+        check_threshold(self.threshold, classes)
+        positive = positive_class(classes, codes, self.positive)
+        return attrs.evolve(classes, positive=positive), codes, weights
+
+    @override
+    def _tuned(self, target: Any, held_out: np.ndarray, values: np.ndarray, weights: Any) -> Target:
+        if self.threshold is None:
+            return target
+        return with_threshold(target, self.threshold, held_out, values, weights)
+
+    @property
+    def threshold_(self) -> float:
+        """The probability above which the positive class, or a label of a list, is predicted."""
+        self._check_fitted()
+        return self._target.threshold
 
     @property
     def classes_(self) -> np.ndarray:

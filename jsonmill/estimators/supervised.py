@@ -10,6 +10,8 @@ import torch
 from sklearn.base import TransformerMixin
 
 from jsonmill.estimators.base import JsonEstimator, rereadable, seed_from
+from jsonmill.estimators.evaluation.exam import Exam
+from jsonmill.estimators.evaluation.result import Evaluation
 from jsonmill.estimators.examples import Examples, check_count, is_extracted
 from jsonmill.estimators.leaks import warn_of_leaks
 from jsonmill.estimators.migration import fitted_from_version_1
@@ -59,6 +61,8 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         The path of the label, if `y` was one.
     n_unlabelled_ : int
         The number of documents that were left out for want of a label.
+    interrupted_ : bool
+        Whether Ctrl-C cut the training short. It is not saved.
     """
 
     learners: Sequence[Any] = DEFAULT_LEARNERS
@@ -91,6 +95,10 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     def _prepare_targets(self, examples: Examples) -> tuple[Target, np.ndarray, np.ndarray]:
         """The kind of target, the encoded labels, and the weight of each."""
         raise NotImplementedError
+
+    def _tuned(self, target: Any, held_out: np.ndarray, values: np.ndarray, weights: Any) -> Target:
+        """The target, with whatever it learns from the blend's held-out outputs."""
+        return target
 
     def fit(
         self,
@@ -133,10 +141,12 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
             shows_progress=self._shows_progress(),
         )
         warn_of_leaks(task)
-        self._ensemble: Ensemble = fit_ensemble(learners, task)[0]
+        ensemble, held_out = fit_ensemble(learners, task)
+        self._target: Any = self._tuned(target, held_out, values, examples.weights)
+        self._ensemble: Ensemble = ensemble
         self._network = None if network.model is None else network
-        self._target: Any = target
         self.label_, self.n_unlabelled_ = examples.label, examples.unlabelled
+        self.interrupted_ = task.stop.is_set()
         self._adopt(training)
         return self
 
@@ -187,10 +197,20 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         check_count(len(outputs), examples.count)
         return self._target.score(outputs[examples.rows], examples.labels, examples.weights)
 
-    def _labelled(self, X: Any, y: Any, sample_weight: Any = None) -> Examples:
+    def evaluate(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
+    ) -> Evaluation:
+        """Several scores, each with an interval and beside a trivial guess; see `Evaluation`.
+
+        The arguments are those of `score`. With `groups`, as for `fit`, the intervals allow for
+        documents of one group being alike.
+        """
+        return Evaluation([Exam(self, self._labelled(X, y, sample_weight, groups=groups))])
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any = None, **splitting: Any) -> Examples:
         self._check_fitted()
         y = self.label_ if y is None and not is_extracted(X) else y
-        return self._examples(X, y, sample_weight)
+        return self._examples(X, y, sample_weight, **splitting)
 
     def transform(self, X: Any) -> np.ndarray:
         """The network's embedding of each document, of shape (documents, dim)."""
@@ -235,7 +255,12 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         """
         if n_repeats < 1 or max_documents < 2:
             raise ValueError("n_repeats is at least 1, and max_documents at least 2")
-        examples, rng = self._labelled(X, y), np.random.default_rng(random_state)
+        return self._importances(self._labelled(X, y), n_repeats, max_documents, random_state)
+
+    def _importances(
+        self, examples: Examples, n_repeats: int, max_documents: int, random_state: int | None
+    ) -> PathImportances:
+        rng = np.random.default_rng(random_state)
         values = self._target.encode(examples.labels)
         if not len(usable := np.flatnonzero(self._target.has_loss(values))):
             raise LabelError("none of these labels is a class that the estimator was trained on")

@@ -14,7 +14,7 @@ _ROUNDING = 1e-6
 class SameClass:
     """A class, with a probability within `tolerance` of the whole document's.
 
-    By default that is the most probable class. One that is predicted has to stay so. The methods
+    By default that is the predicted class. One that is predicted has to stay so. The methods
     take the outputs for several documents, of shape (documents, classes).
     """
 
@@ -26,7 +26,10 @@ class SameClass:
     ) -> None:
         self._are_rivals = isinstance(target, Classes)
         classes = target if isinstance(target, Classes) else target.classes
-        self._code = int(outputs[0].argmax() if label is None else classes.encode([label])[0])
+        self._margins = target.margins
+        self._code = int(
+            self._margins(outputs).argmax() if label is None else classes.encode([label])[0]
+        )
         if self._code < 0:
             raise LabelError(
                 f"{brief(label)} is none of the classes {brief(target.labels.tolist())}"
@@ -64,7 +67,8 @@ class SameClass:
         return np.exp(-np.logaddexp(0, -self.value(outputs)))
 
     def _lead(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs[:, self._code] - self._rivals(outputs).max(axis=1)
+        margins = self._margins(outputs)
+        return margins[:, self._code] - self._rivals(margins).max(axis=1)
 
 
 class SameNumber:

@@ -6,6 +6,7 @@ from typing import Any, override
 
 import attrs
 import numpy as np
+from scipy.special import logit
 
 from jsonmill.learning.losses import Softmax
 from jsonmill.learning.targets.base import Target
@@ -17,9 +18,14 @@ from jsonmill.tree.registry import register
 @register
 @attrs.frozen(eq=False)
 class Classes(Target):
-    """Labels of any type, each one output. `labels` are sorted, as scikit-learn expects."""
+    """Labels of any type, each one output. `labels` are sorted, as scikit-learn expects.
+
+    Of two classes, the one at `positive` is predicted where its probability is above `threshold`.
+    """
 
     labels: np.ndarray
+    positive: int = 1
+    threshold: float = 0.5
 
     loss = Softmax()
 
@@ -66,13 +72,20 @@ class Classes(Target):
         is_bool, value = meaning(key[1])
         return by_meaning.get((is_bool, value), by_meaning.get((not is_bool, value), -1))
 
+    def margins(self, outputs: np.ndarray) -> np.ndarray:
+        """The outputs, moved by the threshold so that the largest in each row is predicted."""
+        if self.threshold == 0.5:
+            return outputs
+        return outputs - logit(self.threshold) * (np.arange(self.outputs) == self.positive)
+
     @override
     def decode(self, outputs: np.ndarray) -> np.ndarray:
-        return self.labels[outputs.argmax(axis=1)]
+        return self.labels[self.margins(outputs).argmax(axis=1)]
 
     @override
     def score(self, outputs: np.ndarray, labels: Sequence[Any], weights: np.ndarray) -> float:
-        return float(np.average(outputs.argmax(axis=1) == self.encode(labels), weights=weights))
+        right = self.margins(outputs).argmax(axis=1) == self.encode(labels)
+        return float(np.average(right, weights=weights))
 
     @override
     def has_loss(self, values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, override
 
 import attrs
 import numpy as np
+from scipy.special import logit
 
 from jsonmill.columns.values import as_json
 from jsonmill.learning.losses import Logistic
@@ -24,15 +25,16 @@ class LabelSets(Target):
     """Lists of labels, with an output for each class. A lone label is a list of one."""
 
     classes: Classes
+    threshold: float = 0.5
 
     loss = Logistic()
 
     @classmethod
     def of(cls, labels: Sequence[Any]) -> LabelSets:
         """The classes within some lists of labels."""
-        if not (members := list(chain.from_iterable(map(_members, labels)))):
+        if not (found := list(chain.from_iterable(map(members, labels)))):
             raise LabelError("every list of labels is empty")
-        return cls(Classes.of(members))
+        return cls(Classes.of(found))
 
     @property
     def labels(self) -> np.ndarray:
@@ -50,20 +52,24 @@ class LabelSets(Target):
 
     def _marks(self, labels: Sequence[Any]) -> np.ndarray:
         """Which classes each row holds, and in the last column whether it holds any other."""
-        lists = list(map(_members, labels))
+        lists = list(map(members, labels))
         marks = np.zeros((len(lists), self.outputs + 1), bool)
         rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
         marks[rows, self.classes.encode(list(chain.from_iterable(lists)))] = True
         return marks
 
+    def margins(self, outputs: np.ndarray) -> np.ndarray:
+        """The outputs, moved by the threshold so that those above zero are predicted."""
+        return outputs - logit(self.threshold)
+
     @override
     def decode(self, outputs: np.ndarray) -> list[list[Any]]:
-        return [self.labels[chosen].tolist() for chosen in outputs > 0]
+        return [self.labels[chosen].tolist() for chosen in self.margins(outputs) > 0]
 
     @override
     def score(self, outputs: np.ndarray, labels: Sequence[Any], weights: np.ndarray) -> float:
         marks = self._marks(labels)
-        right = ((outputs > 0) == marks[:, :-1]).all(axis=1) & ~marks[:, -1]
+        right = ((self.margins(outputs) > 0) == marks[:, :-1]).all(axis=1) & ~marks[:, -1]
         return float(np.average(right, weights=weights))
 
     @override
@@ -72,6 +78,7 @@ class LabelSets(Target):
         return (values / values.sum(axis=0).clip(min=1)).argmax(axis=1)
 
 
-def _members(label: Any) -> list[Any]:
+def members(label: Any) -> list[Any]:
+    """The classes within one label."""
     each = label if isinstance(label, SEVERAL) else [label]
     return [member for member in each if as_json(member) is not None]

@@ -1,0 +1,94 @@
+"""An evaluation as HTML."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from jsonmill.estimators.evaluation.charts import SIDE
+from jsonmill.estimators.evaluation.exam import Exam
+from jsonmill.estimators.evaluation.outcomes import Mistake, Outcomes, Score
+from jsonmill.explanations.explain import Explanation
+from jsonmill.tree.errors import brief
+from jsonmill.tree.paths import printable
+
+_MISTAKES, _PATHS = 5, 10
+
+
+class Page:
+    """What the page shows. The paths and the explanations take many predictions, made once."""
+
+    def __init__(
+        self, title: str, scores: Mapping[str, Score], outcomes: Outcomes, exams: Sequence[Exam]
+    ) -> None:
+        importances = exams[-1].importances()
+        self._context = {
+            "title": title,
+            "notes": outcomes.notes,
+            "scores": score_cells(scores),
+            "charts": outcomes.charts(),
+            "confusion": outcomes.confusion(),
+            "has_folds": len(exams) > 1,
+            "leaderboard": exams[-1].estimator.leaderboard_,
+            "importances": importances,
+            "paths": [each for each in islice((importances or {}).items(), _PATHS) if each[1] > 0],
+            "mistakes": _explained(outcomes.mistakes(_MISTAKES), exams),
+        }
+
+    def render(self, is_whole: bool) -> str:
+        """A whole page, or one element that takes its colours from the page around it."""
+        return _template().render(self._context, is_whole=is_whole)
+
+
+def score_cells(scores: Mapping[str, Score]) -> list[tuple[str, str, str, str]]:
+    """The name, the value, the interval and the baseline of each metric, as text."""
+    return [
+        (
+            name,
+            _number(value),
+            "" if math.isnan(value) else f"{_number(low)} to {_number(high)}",
+            _number(baseline),
+        )
+        for name, (value, (low, high), baseline) in scores.items()
+    ]
+
+
+def _number(value: float) -> str:
+    if math.isnan(value):
+        return "undefined"
+    if abs(value) < 10 and not 1e-12 < abs(value) < 1e-3:
+        return f"{value:z.3f}"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _explained(
+    mistakes: list[Mistake], exams: Sequence[Exam]
+) -> list[tuple[Mistake, int, Explanation | None]]:
+    """Each mistake, the position of its document, and its explanation by the fold that made it."""
+    found: dict[int, Any] = {}
+    start = 0
+    for exam in exams:
+        documents: np.ndarray = exam.examples.rows
+        wanted = {m.row - start: m.label for m in mistakes if 0 <= m.row - start < len(documents)}
+        explained = exam.explanations(wanted)
+        found |= {start + row: (int(documents[row]), explained.get(row)) for row in wanted}
+        start += len(documents)
+    return [(mistake, *found[mistake.row]) for mistake in mistakes]
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, ""),
+        autoescape=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(brief=brief, number=_number)
+    return environment.get_template("evaluation.html", globals={"SIDE": SIDE})

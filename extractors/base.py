@@ -11,7 +11,7 @@ from jsonmill.columns.column import Column
 from jsonmill.columns.values import ARRAY, KINDS, OBJECT
 from jsonmill.extractors import editing, marking, one_by_one
 from jsonmill.extractors.extraction import Extraction
-from jsonmill.nodes import Node, ProductNode, catobs, extractempty
+from jsonmill.nodes import Node, ProductNode, catobs, extractempty, sparse
 from jsonmill.nodes.equality import same
 from jsonmill.nodes.marks import Mark
 from jsonmill.sources.documents import as_source
@@ -103,6 +103,8 @@ class Extractor(Tree):
     def _finished(self, node: Node, column: Column) -> Node:
         if self._is_built_in:
             marking.mark_new(node, self._mark)
+            if len(column) >= sparse.MIN_ROWS:
+                node = sparse.thinned(node)
         elif isinstance(node, Node) and len(node) == len(column):
             node = marking.mark_copy(node, self._mark)
         else:

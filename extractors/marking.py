@@ -39,3 +39,13 @@ def mark_copy(node: Node, mark: Mark) -> Node:
         return copy
 
     return map_tree(node, marked)
+
+
+def copy_marks(marked: Node, bare: Node) -> None:
+    """Give a tree the marks of another, wherever the two have the same form."""
+    pending = [(marked, bare)]
+    while pending:
+        ours, theirs = pending.pop()
+        if ours.form() == theirs.form() and ours.children.keys() == theirs.children.keys():
+            theirs.mark = ours.mark
+            pending += [(child, theirs.children[name]) for name, child in ours.children.items()]

@@ -10,6 +10,7 @@ from jsonmill.nodes.sentinels import extractempty, missing
 from jsonmill.nodes.sites import Site, leaves, sites
 from jsonmill.nodes.strings import Strings
 from jsonmill.nodes.switch import emptyismissing, set_emptyismissing
+from jsonmill.nodes.tensordict_reading import from_tensordict
 
 __all__ = [
     "ArrayNode",
@@ -24,6 +25,7 @@ __all__ = [
     "catobs",
     "emptyismissing",
     "extractempty",
+    "from_tensordict",
     "leaves",
     "missing",
     "set_emptyismissing",

@@ -6,11 +6,12 @@ from typing import Any, override
 import numpy as np
 
 from jsonmill.nodes.base import Node
-from jsonmill.nodes.buffers import Buffer, Dense
+from jsonmill.nodes.buffers import Buffer, Codes, Dense
 from jsonmill.nodes.offsets import Rows, pick
-from jsonmill.nodes.tensors import detach_to_numpy, is_tensor
+from jsonmill.nodes.tensors import detach_to_numpy, is_tensor, placed
 from jsonmill.tree.errors import StructureError, brief
 from jsonmill.tree.paths import Path
+from jsonmill.tree.printer import PREVIEWED, preview
 
 
 class ArrayNode(Node):
@@ -30,8 +31,12 @@ class ArrayNode(Node):
            [0., 0.]], dtype=float32)
     """
 
+    role = "leaf"
+
     buffer: Buffer
     present: Any
+    # The type that `to` cast to, which a leaf of codes has no floats to show.
+    _dtype: Any = None
 
     def __init__(
         self,
@@ -47,8 +52,10 @@ class ArrayNode(Node):
         flags = np.ones(count, bool) if present is None else np.asarray(detach_to_numpy(present))
         if flags.shape != (count,) or (count and flags.dtype != bool):
             raise StructureError(f"present must be {count} booleans, not {brief(present)}")
-        self.present = flags.astype(bool, copy=False)
-        self.device = data.device if is_tensor(data) else None
+        self.device = self.buffer.device
+        self.present = placed(flags.astype(bool, copy=False), self.device)
+        if self.device is not None:
+            self.buffer = self.buffer.map_arrays(lambda array: placed(array, self.device))
         super().__init__(metadata, shared)
 
     @classmethod
@@ -68,11 +75,19 @@ class ArrayNode(Node):
         """The number of columns that `to_dense` gives."""
         return self.buffer.width
 
+    @property
+    def is_named(self) -> bool:
+        """Whether the extractor has names for the columns."""
+        names = None if self.mark is None else self.mark.names
+        return names is not None and len(names) == self.width
+
+    def _names(self) -> Sequence[Any]:
+        return self.mark.names if self.is_named else range(self.width)  # type: ignore
+
+    @override
     def column_names(self) -> list[str]:
         """A name for each column of `to_dense`: the extractor's, or else its number."""
-        names = None if self.mark is None else self.mark.names
-        named = names is not None and len(names) == self.width
-        return list(map(str, names if named and names else range(self.width)))
+        return list(map(str, self._names()))
 
     def filled(self) -> tuple[np.ndarray, Buffer]:
         """The positions of the rows that are present, and a numpy buffer of those alone."""
@@ -80,12 +95,44 @@ class ArrayNode(Node):
         rows = node.present.nonzero()[0]
         return rows, node.buffer if len(rows) == len(node) else node.buffer.take(rows)
 
-    def to_dense(self) -> np.ndarray:
-        """An array of shape (nobs, width): codes are one-hot, and missing rows are zeros."""
-        node = self.numpy()
-        dense = node.buffer.to_dense()
-        dense[~node.present] = 0
-        return dense
+    def compact(self) -> tuple[np.ndarray, ArrayNode]:
+        """`filled` as a bare node, for a leaf whose mask is numpy's."""
+        rows, buffer = self.filled()
+        return rows, ArrayNode.trusted(buffer, np.ones(len(rows), bool))
+
+    @override
+    def to_dense(self) -> Any:
+        if self.device is None:
+            dense = self.buffer.to_dense()
+            dense[~self.present] = 0
+            return dense
+        import torch
+
+        dense = self.buffer.to_dense_tensor(self._dtype or torch.float32)
+        return dense.where(self.present[:, None], 0)
+
+    def to_ids(self) -> Any:
+        """The codes as int64 of shape (nobs,), for an ``nn.Embedding(leaf.width + 1, dim)``.
+
+        A missing row has the id `width`. An unseen value has a code of its own already.
+
+        >>> from jsonmill import ExtractCategorical
+        >>> ExtractCategorical(["a", "b"]).batch(["a", "z", None]).to_ids()
+        array([0, 2, 3])
+        """
+        if not isinstance(self.buffer, Codes):
+            is_dense = isinstance(self.buffer, Dense)
+            remedy = "to_dense()" if is_dense else "data.tokens() for an nn.EmbeddingBag"
+            raise StructureError(f"a leaf of {self.form()} has no one id for a row; use {remedy}")
+        if self.device is None:
+            return np.where(self.present, self.buffer.values.astype(np.int64), self.width)
+        return self.buffer.values.long().where(self.present, self.width)
+
+    @override
+    def to_list(self) -> list[Any]:
+        rows, buffer = self.filled()
+        values = dict(zip(rows.tolist(), buffer.to_list(self._names())))
+        return list(map(values.get, range(len(self))))
 
     def __len__(self) -> int:
         return len(self.present)
@@ -94,34 +141,49 @@ class ArrayNode(Node):
     def form(self) -> str:
         return self.buffer.form()
 
+    def _missing(self) -> int:
+        return 0 if getattr(self.present, "is_meta", False) else len(self) - int(self.present.sum())
+
     @override
     def caption(self) -> str:
-        absent = len(self) - int(self.present.sum())
-        return super().caption() + (f", {absent:,} missing" if absent else "")
+        return super().caption() + (f", {absent:,} missing" if (absent := self._missing()) else "")
+
+    @override
+    def preview(self) -> str:
+        if getattr(self.device, "type", None) == "meta":
+            return ""
+        return preview(self.numpy()[:PREVIEWED].to_list(), len(self))
+
+    def _like(self, buffer: Buffer, present: Any) -> ArrayNode:
+        node = ArrayNode.__new__(ArrayNode)
+        node.buffer, node.present = buffer, present
+        if self._dtype is not None:
+            node._dtype = self._dtype
+        return node
 
     @override
     def _take(self, rows: Rows) -> ArrayNode:
-        return ArrayNode.trusted(self.buffer.take(rows), pick(self.present, rows))
+        return self._like(self.buffer.take(rows), pick(self.present, rows))
 
     @override
     def _join(self, parts: Sequence[ArrayNode], path: Path) -> ArrayNode:
         buffer = self.buffer.join([part.buffer for part in parts])
-        return ArrayNode.trusted(buffer, np.concatenate([part.present for part in parts]))
+        return self._like(buffer, np.concatenate([part.present for part in parts]))
 
     @override
     def _equals(self, other: ArrayNode) -> bool:
-        if not np.array_equal(self.present, other.present):
-            return False
-        rows = self.present.nonzero()[0]
-        return self.buffer.take(rows).equals(other.buffer.take(rows))
+        (rows, ours), (others, theirs) = self.filled(), other.filled()
+        return np.array_equal(rows, others) and ours.equals(theirs)
 
     @override
-    def _map_arrays(self, change: Callable[[Any], Any]) -> ArrayNode:
-        return ArrayNode.trusted(self.buffer.map_arrays(change), change(self.present))
+    def _map_arrays(self, change: Callable[[Any], Any], children: Mapping[str, Node]) -> ArrayNode:
+        return self._like(self.buffer.map_arrays(change), change(self.present))
 
 
 def _floats(data: Any) -> Any:
-    if not is_tensor(data):
+    if is_tensor(data):
+        data = data if data.is_floating_point() else data.float()
+    else:
         try:
             data = np.asarray(data, getattr(data, "dtype", np.float32))
             data = data if data.dtype == np.float64 else data.astype(np.float32, copy=False)

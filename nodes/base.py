@@ -3,18 +3,19 @@
 import abc
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self, override
+from typing import Any, ClassVar, Self, override
 
 import numpy as np
 
-from jsonmill.nodes import tensors
+from jsonmill.nodes import editing, fields, tables, tensors
 from jsonmill.nodes.equality import same
 from jsonmill.nodes.marks import Mark, conflict, other_meaning
 from jsonmill.nodes.offsets import Rows
 from jsonmill.nodes.selection import as_rows
-from jsonmill.tree.errors import PathError, StructureError
+from jsonmill.tree.errors import PathError, StructureError, brief
 from jsonmill.tree.paths import Path, format_path
-from jsonmill.tree.walk import Tree, extend, map_tree
+from jsonmill.tree.registry import register
+from jsonmill.tree.walk import Tree, extend, walk
 
 
 class Node(Tree, abc.ABC):
@@ -22,7 +23,20 @@ class Node(Tree, abc.ABC):
 
     ``node[i]``, ``node[i:j]``, ``node[positions]`` and ``node[mask]`` choose observations, and
     ``node["key"]`` is a child. `catobs` joins nodes.
+
+    A subclass of `ArrayNode`, `BagNode` or `ProductNode` keeps its class and its attributes through
+    all of this. Those named in `per_observation` are indexed and joined, and the others are kept.
     """
+
+    #: Which of the three kinds of node this is: "leaf", "bag" or "product".
+    role: ClassVar[str] = ""
+    #: The attributes of a subclass that hold one value for each observation.
+    per_observation: ClassVar[Sequence[str]] = ()
+    #: Whether the class is a user's, derived from one of the three kinds.
+    is_subclass: ClassVar[bool] = False
+    #: Whether it stores only the rows that `filled` gives.
+    is_sparse: ClassVar[bool] = False
+    _class: ClassVar[type]
 
     #: The torch device of the arrays, or None while they are numpy's.
     device: Any = None
@@ -31,11 +45,19 @@ class Node(Tree, abc.ABC):
     _metadata: list[Any] | None = None
     _shared: dict[str, Any] | None = None
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.is_subclass = bool(cls.role) and not cls.__module__.startswith("jsonmill.nodes.")
+        cls._class = cls.__bases__[-1] if cls.is_sparse else cls
+        tensors.unregistered.append(cls)
+        if cls.is_subclass:
+            register(cls)
+
     def __init__(self, metadata: Sequence[Any] | None, shared: Mapping[str, Any] | None) -> None:
         self.metadata, self.shared = metadata, shared
         tensors.register_pytrees()
 
-    # What each kind of node supplies. These see numpy arrays only, and no metadata.
+    # What each kind of node supplies. These see no metadata, and no tensors but floats.
 
     @abc.abstractmethod
     def __len__(self) -> int: ...
@@ -54,13 +76,17 @@ class Node(Tree, abc.ABC):
     def _equals(self, other: Self) -> bool: ...
 
     @abc.abstractmethod
-    def _map_arrays(self, change: Callable[[Any], Any]) -> Self: ...
+    def _map_arrays(self, change: Callable[[Any], Any], children: Mapping[str, Node]) -> Self: ...
+
+    @abc.abstractmethod
+    def to_list(self) -> list[Any]:
+        """The observations as Python values: numbers as they are stored, and codes by name."""
 
     def _child(self, key: str) -> Node:
         raise PathError(f"a node of {self.form()} has no key {key!r}")
 
     def _joins(self, other: Node) -> bool:
-        return type(other) is type(self) and other.form() == self.form()
+        return other._class is self._class and other.form() == self.form()
 
     # Observations, and what travels with them.
 
@@ -103,19 +129,42 @@ class Node(Tree, abc.ABC):
     def shared(self, values: Mapping[str, Any] | None) -> None:
         self._shared = dict(values) if values else None
 
-    def replace(self, **changes: Any) -> Self:
-        """A node on the same arrays, with other `metadata` or `shared`."""
+    def replace(self, path: str | None = None, node: Node | None = None, /, **changes: Any) -> Any:
+        """A new tree with another node `at` a path, or with other `metadata` or `shared`.
+
+        >>> from jsonmill import ArrayNode, ProductNode
+        >>> ProductNode({"a": ArrayNode([1])}).replace("a", ArrayNode([[2, 3]])).to_dense()
+        array([[2., 3.]], dtype=float32)
+        """
         if unknown := changes.keys() - {"metadata", "shared"}:
             raise TypeError(f"replace() takes metadata and shared, not {sorted(unknown)}")
-        node = copy.copy(self)
-        node.metadata = changes.get("metadata", self._metadata)
-        node.shared = changes.get("shared", self._shared)
+        if path is not None or node is not None:
+            if not isinstance(path, str) or not isinstance(node, Node):
+                raise TypeError(f"replace() takes a path and a node, not {brief((path, node))}")
+            return editing.replace(self, path, node).replace(**changes)
+        new = copy.copy(self)
+        new.metadata = changes.get("metadata", self._metadata)
+        new.shared = changes.get("shared", self._shared)
+        return new
+
+    def at(self, path: str) -> Node:
+        """The part at a key or a path: ``x.at("a[*].b")`` is ``x["a"].data["b"]``."""
+        return editing.at(self, path)
+
+    def _pass_on(self, node: Any) -> Any:
+        """Give a new node of the same observations all that travels with them."""
+        node._metadata, node.mark, node.shared = self._metadata, self.mark, self._shared
+        if self.is_subclass:
+            return fields.as_subclass(type(self), node, fields.own_fields(self))
         return node
 
-    def _pass_on(self, node: Self) -> Self:
-        node._metadata, node.device, node.mark = self._metadata, self.device, self.mark
-        node.shared = self._shared
-        return node
+    def __contains__(self, key: object) -> bool:
+        if isinstance(key, str):
+            return self._has(key)
+        return isinstance(key, Node) and any(key == each for each in self)
+
+    def _has(self, key: str) -> bool:
+        return False
 
     def __getitem__(self, index: Any) -> Node:
         if isinstance(index, str):
@@ -123,7 +172,7 @@ class Node(Tree, abc.ABC):
         rows = as_rows(index, len(self))
         if self.device is None:
             return self.take(rows)
-        return self.map_arrays(tensors.to_numpy, None).take(rows).to(self.device)
+        return self.map_arrays(tensors.indexable, None).take(rows).to(self.device)
 
     def __getitems__(self, positions: Sequence[int]) -> Observations:
         # A torch DataLoader calls this, if it exists, to fetch a whole batch at once.
@@ -136,12 +185,12 @@ class Node(Tree, abc.ABC):
         """Indexing without checks, for a node on numpy arrays and rows that are in range."""
         node = self._take(rows)
         node.mark = self.mark
-        if (metadata := self._metadata) is not None:
-            node._metadata = (
-                metadata[rows] if isinstance(rows, slice) else [metadata[i] for i in rows.tolist()]
-            )
+        if self._metadata is not None:
+            node._metadata = fields.take_values(self._metadata, rows)
         if self._shared:
             node._shared = dict(self._shared)
+        if self.is_subclass:
+            return fields.as_subclass(type(self), node, fields.taken(self, rows))
         return node
 
     def __eq__(self, other: object) -> bool:
@@ -153,6 +202,7 @@ class Node(Tree, abc.ABC):
             and self.numpy()._equals(other.numpy())
             and same(self._metadata or None, other._metadata or None)
             and same(self._shared or None, other._shared or None)
+            and (not self.is_subclass or same(fields.own_fields(self), fields.own_fields(other)))
         )
 
     __hash__ = None  # type: ignore[assignment]
@@ -161,25 +211,73 @@ class Node(Tree, abc.ABC):
 
     def map_arrays(self, change: Callable[[Any], Any], device: Any) -> Self:
         """The same tree with each array passed through `change`, which puts it on `device`."""
+        children = {name: each.map_arrays(change, device) for name, each in self.branches().items()}
+        node = self._pass_on(self._map_arrays(change, children))
+        node.device = device
+        return node
 
-        def move(node: Any) -> Any:
-            moved = node._pass_on(node._map_arrays(change))
-            moved.device = device
-            return moved
+    def to(self, device: Any = None, non_blocking: Any = False, *, dtype: Any = None) -> Self:
+        """The same tree on torch tensors, with its strings hashed. The CPU needs no copy.
 
-        return map_tree(self, move)
+        As for a tensor, give a device, a type of floats, or both. Codes and offsets stay integers.
+        """
+        if not isinstance(non_blocking, int):
+            dtype, non_blocking = non_blocking, False
+        device, dtype = tensors.device_and_dtype(self.device or "cpu", device, dtype)
 
-    def to(self, device: Any, non_blocking: bool = False) -> Self:
-        """The same tree on torch tensors, with its strings hashed. The CPU needs no copy."""
-        return tensors.to_device(self, device, non_blocking)
+        def move(tensor: Any) -> Any:
+            own = dtype if tensor.is_floating_point() else None
+            return tensor.to(device, own, non_blocking=non_blocking)
+
+        return self._moved(move, device, dtype)
 
     def pin_memory(self) -> Self:
         """The same tree on tensors in page-locked memory, as a `DataLoader` may ask."""
-        return tensors.to_pinned(self)
+        import torch
+
+        # Without an accelerator there is nothing to pin for.
+        pin = torch.Tensor.pin_memory if torch.accelerator.is_available() else torch.Tensor.cpu
+        return self._moved(pin, torch.device("cpu"), None)
+
+    def _moved(self, move: Callable[[Any], Any], device: Any, dtype: Any) -> Self:
+        def moved(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: move(v) if tensors.is_tensor(v) else v for key, v in values.items()}
+
+        tensors.register_pytrees()
+        node = self.map_arrays(lambda array: move(tensors.to_tensor(array)), device)
+        for _, each in walk(node):
+            each.shared = moved(each._shared or {})
+            vars(each).update(moved(fields.own_fields(each)))
+            if dtype is not None and each.role == "leaf":
+                each._dtype = dtype
+        return node
 
     def numpy(self) -> Self:
         """The same tree on numpy arrays."""
         return self if self.device is None else self.map_arrays(tensors.detach_to_numpy, None)
+
+    # As other things.
+
+    def to_dense(self) -> Any:
+        """The leaves side by side, in shape (nobs, columns): a tensor for a node on tensors.
+
+        Codes are one-hot, tokens are counted, and missing rows are zeros. A bag has no such form.
+        """
+        return tables.to_dense(self)
+
+    def column_names(self) -> list[str]:
+        """A name for each column of `to_dense`, such as ``kind=p``, ``size`` or ``point[0]``."""
+        return tables.column_names(self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.numpy().to_dense(), dtype, copy=copy)
+
+    def to_pandas(self) -> Any:
+        """A frame with a row for each observation, or for each instance of a bag.
+
+        Its values are those of `to_list`, and a bag inside a row is a list.
+        """
+        return tables.to_pandas(self)
 
     def to_tensordict(self) -> Any:
         """The tree as a ``tensordict.TensorDict``, with its metadata and shared values."""
@@ -190,7 +288,11 @@ class Node(Tree, abc.ABC):
     @override
     def caption(self) -> str:
         place = "" if self.device is None else f", on {self.device}"
-        return f"{type(self).__name__}({len(self):,} × {self.form()}{place})"
+        own = "".join(f", {name}={brief(v)}" for name, v in fields.own_fields(self).items())
+        return f"{self._class.__name__}({len(self):,} × {self.form()}{place}{own})"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.to_text(values=True))
 
 
 class Observations(Sequence[Node]):
@@ -224,7 +326,7 @@ def catobs(nodes: Any) -> Node:
     device = next((part.device for part in parts if part.device is not None), None)
     if device is None:
         return join(parts, ())
-    return join([part.map_arrays(tensors.to_numpy, None) for part in parts], ()).to(device)
+    return join([part.map_arrays(tensors.indexable, None) for part in parts], ()).to(device)
 
 
 def join(parts: Sequence[Any], path: Path, step: Any = None) -> Any:
@@ -232,25 +334,32 @@ def join(parts: Sequence[Any], path: Path, step: Any = None) -> Any:
     first = parts[0]
     if len(parts) == 1:
         return first.replace()
-    path, shared, mark = extend(path, step), first._shared or {}, first.mark
+    path, shared, mark, joiner = extend(path, step), first._shared or {}, first.mark, first
     for part in parts:
         if not first._joins(part):
             raise StructureError(_difference(first, part, path))
+        if part.is_sparse:
+            joiner = part
         if part.mark is not mark:
-            if not part.branches() and conflict(mark, part.mark):
+            if part.role == "leaf" and conflict(mark, part.mark):
                 raise other_meaning("cannot join these nodes", path)
             mark = mark or part.mark
         if (shared or part._shared) and not same(shared, part._shared or {}):
             raise StructureError(f"cannot join nodes whose shared differ at {format_path(path)}")
-    node = first._join(parts, path)
+    node = joiner._join(parts, path)
     node.shared, node.mark = shared, mark
     if any(part._metadata is not None for part in parts):
         node._metadata = [value for p in parts for value in p._metadata or [None] * len(p)]
+    if first.is_subclass:
+        return fields.as_subclass(type(first), node, fields.joined(parts, path))
     return node
 
 
 def _difference(first: Node, other: Node, path: Path) -> str:
-    if type(first) is type(other) and (odd := first.children.keys() ^ other.children.keys()):
+    if first.role == other.role and first._class is not other._class:
+        kinds = f"{first._class.__name__}, {other._class.__name__}"
+        return f"cannot join nodes that differ at {format_path(path)}: {kinds}"
+    if first.role == other.role and (odd := first.children.keys() ^ other.children.keys()):
         where = format_path((*path, min(odd)))
         return f"cannot join nodes that differ at {where}: only some of them have it"
     return f"cannot join nodes that differ at {format_path(path)}: {first.form()}, {other.form()}"

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from jsonmill.nodes import offsets as segments
+from jsonmill.nodes.tensors import concatenate, detach_to_numpy, is_tensor
 from jsonmill.tree.errors import StructureError
 from jsonmill.tree.registry import register
 
@@ -33,6 +34,14 @@ class Buffer(abc.ABC):
         """The rows of several buffers of this form."""
 
     @abc.abstractmethod
+    def spread(self, rows: np.ndarray, count: int) -> Buffer:
+        """A buffer of `count` rows: these at ascending `rows`, and blanks between them."""
+
+    @abc.abstractmethod
+    def to_list(self, names: Sequence[Any]) -> list[Any]:
+        """The rows as Python values, with each code as its name."""
+
+    @abc.abstractmethod
     def map_arrays(self, change: Callable[[Any], Any]) -> Buffer:
         """The same buffer, with each array that a model reads passed through `change`."""
 
@@ -43,6 +52,15 @@ class Buffer(abc.ABC):
     @abc.abstractmethod
     def arrays(self) -> tuple[Any, ...]:
         """The arrays that a model reads."""
+
+    def to_dense_tensor(self, dtype: Any) -> Any:
+        """`to_dense` for a buffer on tensors. Codes become floats of `dtype`."""
+        raise NotImplementedError
+
+    @property
+    def device(self) -> Any:
+        """The torch device of the arrays, or None while they are numpy's."""
+        return next((array.device for array in self.arrays() if is_tensor(array)), None)
 
     def check(self) -> None:  # noqa: B027
         """Raise a `StructureError` if the buffer breaks an invariant."""
@@ -81,7 +99,21 @@ class Dense(Buffer):
 
     @override
     def join(self, parts: Sequence[Self]) -> Dense:
-        return Dense(np.concatenate([part.values for part in parts]))
+        return Dense(concatenate([part.values for part in parts]))
+
+    @override
+    def spread(self, rows: np.ndarray, count: int) -> Dense:
+        return Dense(_among_zeros(self.values, rows, count))
+
+    @override
+    def to_list(self, names: Sequence[Any]) -> list[Any]:
+        # By way of text, so that a float32 0.1 does not show as 0.10000000149.
+        values = self.values.astype(str).astype(float)
+        return (values[:, 0] if self.width == 1 else values).tolist()
+
+    @override
+    def to_dense_tensor(self, dtype: Any) -> Any:
+        return self.values
 
     @override
     def map_arrays(self, change: Callable[[Any], Any]) -> Dense:
@@ -99,6 +131,12 @@ class Dense(Buffer):
     def check(self) -> None:
         if self.values.ndim != 2:
             raise StructureError(f"dense data has shape (rows, width), not {self.values.shape}")
+
+
+def _among_zeros(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    spread = np.zeros((count, *values.shape[1:]), values.dtype)
+    spread[rows] = values
+    return spread
 
 
 def _as_codes(values: Any) -> Any:
@@ -135,7 +173,7 @@ class Codes(Buffer):
         return len(self.values)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.values, dtype, copy=copy)
+        return np.array(detach_to_numpy(self.values), dtype, copy=copy)
 
     @override
     def form(self) -> str:
@@ -151,6 +189,19 @@ class Codes(Buffer):
     @override
     def join(self, parts: Sequence[Self]) -> Codes:
         return self._holding(np.concatenate([part.values for part in parts]))
+
+    @override
+    def spread(self, rows: np.ndarray, count: int) -> Codes:
+        return self._holding(_among_zeros(self.values, rows, count))
+
+    @override
+    def to_list(self, names: Sequence[Any]) -> list[Any]:
+        return [names[code] for code in self.values.tolist()]
+
+    @override
+    def to_dense_tensor(self, dtype: Any) -> Any:
+        dense = self.values.new_zeros((len(self), self.width), dtype=dtype)
+        return dense.scatter_(1, self.values.long()[:, None], 1)
 
     @override
     def map_arrays(self, change: Callable[[Any], Any]) -> Codes:
@@ -208,6 +259,22 @@ class Tokens(Buffer):
         return Tokens(codes, offsets, self.width, self.scheme)
 
     @override
+    def spread(self, rows: np.ndarray, count: int) -> Tokens:
+        return attrs.evolve(self, offsets=segments.spread(self.offsets, rows, count))
+
+    @override
+    def to_list(self, names: Sequence[Any]) -> list[Any]:
+        return segments.split([names[code] for code in self.codes.tolist()], self.offsets)
+
+    @override
+    def to_dense_tensor(self, dtype: Any) -> Any:
+        import torch
+
+        owners = torch.repeat_interleave(self.offsets.diff(), output_size=len(self.codes))
+        dense = self.codes.new_zeros((len(self), self.width), dtype=dtype)
+        return dense.index_put_((owners, self.codes.long()), dense.new_ones(()), accumulate=True)
+
+    @override
     def map_arrays(self, change: Callable[[Any], Any]) -> Tokens:
         return Tokens(change(self.codes), change(self.offsets), self.width, self.scheme)
 
@@ -224,12 +291,14 @@ class Tokens(Buffer):
     @override
     def check(self) -> None:
         _check_codes(self.codes, self.width)
-        segments.checked(self.offsets, len(self.codes))
+        segments.checked(detach_to_numpy(self.offsets), len(self.codes))
 
 
 def _check_codes(codes: np.ndarray, width: int) -> None:
-    if not isinstance(codes, np.ndarray):
-        raise StructureError(f"codes are a list or a numpy array, not a {type(codes).__name__}")
+    if not isinstance(codes := detach_to_numpy(codes), np.ndarray):
+        raise StructureError(
+            f"codes are a list, an array or a tensor, not a {type(codes).__name__}"
+        )
     if codes.ndim != 1 or codes.dtype.kind not in "iu":
         raise StructureError(f"codes are a flat array of integers, not {codes.dtype}{codes.shape}")
     if len(codes) and not 0 <= codes.min() <= codes.max() < width:

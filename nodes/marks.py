@@ -57,7 +57,8 @@ class Mark:
     @cached_property
     def _packed_names(self) -> bytes | None:
         # A loader's worker pickles a vocabulary with each batch, which this makes a short copy.
-        return None if self.names is None else zlib.compress(json.dumps([*self.names]).encode(), 1)
+        names = self.to_json(of_leaf=True)["names"]
+        return None if names is None else zlib.compress(json.dumps(names).encode(), 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         known = {"meaning": self.meaning, "_packed_names": self._packed_names}
@@ -66,17 +67,18 @@ class Mark:
     def __deepcopy__(self, memo: Any) -> Mark:
         return self
 
-    def saved_state(self) -> dict[str, Any]:
-        """The mark as JSON."""
-        steps = {name: format_step(step) for name, step in self.steps.items()}
+    def to_json(self, of_leaf: bool) -> dict[str, Any]:
+        """What a leaf reads of this mark, or what a bag or a product does."""
+        if not of_leaf:
+            return {"steps": {name: format_step(step) for name, step in self.steps.items()}}
         names = None if self.names is None else list(map(str, self.names))
-        return {"steps": steps, "meaning": self.meaning, "names": names}
+        return {"meaning": self.meaning, "names": names}
 
     @classmethod
-    def from_saved_state(cls, state: Mapping[str, Any]) -> Mark:
-        """The mark that `saved_state` described."""
-        mark = cls({name: parse_path(text)[0] for name, text in state["steps"].items()})
-        mark.meaning, mark.names = state["meaning"], state["names"]
+    def from_json(cls, saved: Mapping[str, Any]) -> Mark:
+        """The mark that `to_json` described."""
+        mark = cls({name: parse_path(text)[0] for name, text in saved.get("steps", {}).items()})
+        mark.meaning, mark.names = saved.get("meaning"), saved.get("names")
         return mark
 
 

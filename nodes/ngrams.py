@@ -61,6 +61,20 @@ class NGrams(Buffer):
         return NGrams(Strings.join([part.strings for part in parts]), self.n, self.base, self.width)
 
     @override
+    def spread(self, rows: np.ndarray, count: int) -> NGrams:
+        strings = Strings(self.strings.data, segments.spread(self.strings.offsets, rows, count))
+        return NGrams(strings, self.n, self.base, self.width)
+
+    @override
+    def to_list(self, names: Sequence[Any]) -> list[Any]:
+        return self.strings.to_list()
+
+    @property
+    @override
+    def device(self) -> None:
+        return None
+
+    @override
     def map_arrays(self, change: Callable[[Any], Any]) -> Tokens:
         return self.tokens().map_arrays(change)
 

@@ -1,7 +1,7 @@
 """Arithmetic on offsets: segment ``i`` of a buffer is ``offsets[i]:offsets[i + 1]``."""
 
 from collections.abc import Sequence, Sized
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,11 @@ def owners(offsets: np.ndarray) -> np.ndarray:
     return np.arange(len(offsets) - 1).repeat(lengths_of(offsets))
 
 
+def split(elements: list[Any], offsets: np.ndarray) -> list[list[Any]]:
+    """A list for each segment."""
+    return [elements[start:end] for start, end in pairwise(offsets.tolist())]
+
+
 def spread(offsets: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
     """Put the segments at ascending `rows` among `count` segments, the others being empty."""
     lengths = np.zeros(count, np.int64)
@@ -59,9 +64,11 @@ def take(offsets: np.ndarray, rows: Rows) -> tuple[np.ndarray, Rows]:
     return new, elements
 
 
-def pick(array: np.ndarray, rows: Rows) -> np.ndarray:
+def pick(array: Any, rows: Rows) -> Any:
     """``array[rows]``, by the fastest route."""
-    return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
+    if isinstance(rows, slice) or not isinstance(array, np.ndarray):
+        return array[rows]
+    return array.take(rows, axis=0)
 
 
 def join(parts: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,50 +1,54 @@
-"""Bags as the tensors that sequence models take."""
+"""Bags as the tensors that sequence and set models take."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from jsonmill.nodes.array import ArrayNode
 from jsonmill.nodes.buffers import Codes
-from jsonmill.nodes.tensors import to_tensor
+from jsonmill.nodes.offsets import lengths_of
+from jsonmill.nodes.tensors import detach_to_numpy, placed, to_tensor
 from jsonmill.tree.errors import StructureError
 
-if TYPE_CHECKING:
-    from jsonmill.nodes.bag import BagNode
 
-
-def to_padded(bag: BagNode, pad: float | None) -> tuple[Any, Any]:
+def to_padded(bag: Any, pad: float | None) -> tuple[Any, ...]:
     """See `BagNode.to_padded`."""
-    lengths = bag.numpy().lengths
-    values, pad = _values(bag, pad)
-    longest = int(lengths.max(initial=0))
-    padded = np.full((len(bag), longest, *values.shape[1:]), pad, values.dtype)
-    padded[np.arange(longest) < lengths[:, None]] = values
-    # `pack_padded_sequence` wants the lengths on the CPU.
-    return to_tensor(padded).to(bag.device), to_tensor(lengths)
+    return tuple(_padded(bag, pad)[0])
 
 
-def to_nested(bag: BagNode) -> Any:
+def to_nested(bag: Any) -> Any:
     """See `BagNode.to_nested`."""
     import torch
 
-    values, _ = _values(bag, None)
-    offsets = to_tensor(bag.offsets).to(bag.device)
-    longest = int(bag.numpy().lengths.max(initial=0))
-    return torch.nested.nested_tensor_from_jagged(
-        to_tensor(values).to(bag.device), offsets, max_seqlen=longest
-    )
+    (values, *_), _ = _instances(bag, None)
+    longest = int(lengths_of(detach_to_numpy(bag.offsets)).max(initial=0))
+    offsets = placed(bag.offsets, values.device)
+    return torch.nested.nested_tensor_from_jagged(values, offsets, max_seqlen=longest)
 
 
-def _values(bag: BagNode, pad: float | None) -> tuple[np.ndarray, float]:
-    """A row for each instance, and the value to pad with."""
-    if not isinstance(bag.instances, ArrayNode):
-        raise StructureError(
-            "only a bag of leaves can be one tensor; choose a field first, as in bag['key']"
-        )
-    leaf = bag.instances.numpy()
-    if not isinstance(codes := leaf.buffer, Codes):
-        return leaf.to_dense(), pad or 0
+def _padded(bag: Any, pad: float | None) -> tuple[list[Any], float]:
+    """The values and the lengths of each level, with a row for each bag; and the padding."""
+    (values, *inner), pad = _instances(bag, pad)
+    lengths = lengths_of(detach_to_numpy(bag.offsets))
+    mask = np.arange(lengths.max(initial=0)) < lengths[:, None]
+
+    def spread(rows: Any, fill: float) -> Any:
+        padded = rows.new_full((*mask.shape, *rows.shape[1:]), fill)
+        padded[placed(mask, rows.device)] = rows
+        return padded
+
+    # `pack_padded_sequence` wants the lengths on the CPU.
+    return [spread(values, pad), to_tensor(lengths), *(spread(each, 0) for each in inner)], pad
+
+
+def _instances(bag: Any, pad: float | None) -> tuple[list[Any], float]:
+    """As `_padded`, with a row for each instance."""
+    node = bag.instances
+    if node is None:
+        raise StructureError("a bag that was given missing as its data has no width to pad to")
+    if node.role == "bag":
+        return _padded(node, pad)
+    if node.role != "leaf" or not isinstance(codes := node.buffer, Codes):
+        return [to_tensor(node.to_dense())], pad or 0
     if pad is None:
         pad = codes.width if codes.pad is None else codes.pad
-    return np.where(leaf.present, codes.values, pad).astype(np.int64), pad
+    return [to_tensor(node.to_ids()).where(to_tensor(node.present), int(pad))], pad

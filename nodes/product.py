@@ -1,9 +1,10 @@
 """The node for objects: named children that describe the same observations."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, override
 
 from jsonmill.nodes.base import Node, join
+from jsonmill.nodes.marks import Mark
 from jsonmill.nodes.offsets import Rows
 from jsonmill.tree.errors import PathError, StructureError, brief, nearest
 from jsonmill.tree.paths import Path, Step, format_step
@@ -27,6 +28,8 @@ class ProductNode(Node):
     └─ b: ArrayNode(2 × 2 numbers)
     """
 
+    role = "product"
+
     _children: dict[str, Node]
     _nobs: int
 
@@ -49,7 +52,15 @@ class ProductNode(Node):
         if nobs is None or nobs < 0:
             raise StructureError("a product without children needs nobs, which is 0 or more")
         self._nobs = int(nobs)
+        self._settle(self.device)
         super().__init__(metadata, shared)
+
+    def _settle(self, device: Any) -> ProductNode:
+        """Put all children of this new product on a device, if there is one."""
+        if device is not None:
+            self.device, children = device, self._children.items()
+            self._children = {k: c if c.device == device else c.to(device) for k, c in children}
+        return self
 
     @classmethod
     def trusted(cls, children: dict[str, Node], nobs: int) -> ProductNode:
@@ -61,7 +72,17 @@ class ProductNode(Node):
     def __len__(self) -> int:
         return self._nobs
 
-    def __contains__(self, key: object) -> bool:
+    def with_child(self, key: str, node: Node) -> ProductNode:
+        """This product with one more child, or with another in place of the one it has."""
+        return self.with_children({**self._children, key: node})
+
+    @override
+    def to_list(self) -> list[Any]:
+        columns = {key: child.to_list() for key, child in self._children.items()}
+        return [{key: columns[key][row] for key in columns} for row in range(self._nobs)]
+
+    @override
+    def _has(self, key: str) -> bool:
         return key in self._children
 
     @override
@@ -82,7 +103,15 @@ class ProductNode(Node):
 
     @override
     def with_children(self, children: Mapping[str, Node]) -> ProductNode:
-        return self._pass_on(ProductNode.trusted(dict(children), self._nobs))
+        node = self._pass_on(ProductNode(children, self._nobs)._settle(self.device))
+        if self.mark is not None and (added := children.keys() - self._children.keys()):
+            node.mark = Mark({**self.mark.steps, **{key: key for key in added}})
+        return node
+
+    @override
+    def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
+        # The name of a view is a step too, as it prints.
+        return iter([(step, True)]) if step in self._children else super().follow(step)  # type: ignore
 
     @override
     def _child(self, key: str) -> Node:
@@ -93,7 +122,7 @@ class ProductNode(Node):
 
     @override
     def _joins(self, other: Node) -> bool:
-        return isinstance(other, ProductNode) and other._children.keys() == self._children.keys()
+        return other._class is self._class and other.branches().keys() == self._children.keys()
 
     @override
     def _take(self, rows: Rows) -> ProductNode:
@@ -112,5 +141,7 @@ class ProductNode(Node):
         return self._children == other._children
 
     @override
-    def _map_arrays(self, change: Callable[[Any], Any]) -> ProductNode:
-        return ProductNode.trusted(self._children, self._nobs)
+    def _map_arrays(
+        self, change: Callable[[Any], Any], children: Mapping[str, Node]
+    ) -> ProductNode:
+        return ProductNode.trusted(dict(children), self._nobs)

@@ -3,20 +3,28 @@
 from collections.abc import Iterable
 from typing import Any
 
+import torch
 from torch.utils import _pytree
 
-from jsonmill.nodes.array import ArrayNode
-from jsonmill.nodes.bag import BagNode
-from jsonmill.nodes.base import Node
-from jsonmill.nodes.product import ProductNode
-from jsonmill.nodes.tensors import is_tensor
 from jsonmill.tree.walk import walk
+
+
+def register(kind: type) -> None:
+    """Tell torch of a class of nodes."""
+    package = "jsonmill" if kind.__module__.startswith("jsonmill.") else kind.__module__
+    _pytree.register_pytree_node(
+        kind,
+        _flatten,
+        _unflatten,
+        serialized_type_name=f"{package}.{kind.__qualname__}",
+        flatten_with_keys_fn=_flatten_with_keys,
+    )
 
 
 class _Frame:
     """A node with blanks in place of its arrays. Frames are equal when their trees are alike."""
 
-    def __init__(self, hollow: Node, structure: tuple[Any, ...]) -> None:
+    def __init__(self, hollow: Any, structure: tuple[Any, ...]) -> None:
         self.hollow, self.structure = hollow, structure
 
     def __eq__(self, other: object) -> bool:
@@ -26,7 +34,7 @@ class _Frame:
         return hash(self.structure)
 
 
-def _flatten(node: Node) -> tuple[list[Any], _Frame]:
+def _flatten(node: Any) -> tuple[list[Any], _Frame]:
     arrays: list[Any] = []
 
     def set_aside(array: Any) -> Any:
@@ -34,26 +42,17 @@ def _flatten(node: Node) -> tuple[list[Any], _Frame]:
         return ...  # Not None, which would say that a bag has no weights.
 
     hollow = node.map_arrays(set_aside, None)
-    return arrays, _Frame(hollow, tuple((path, each.form()) for path, each in walk(node)))
+    structure = tuple((tuple(each.branches()), each.form()) for _, each in walk(node))
+    return arrays, _Frame(hollow, structure)
 
 
-def _unflatten(arrays: Iterable[Any], frame: _Frame) -> Node:
+def _unflatten(arrays: Iterable[Any], frame: _Frame) -> Any:
     arrays = list(arrays)
-    device = next((array.device for array in arrays if is_tensor(array)), None)
+    device = next((array.device for array in arrays if torch.is_tensor(array)), None)
     remaining = iter(arrays)
     return frame.hollow.map_arrays(lambda _: next(remaining), device)
 
 
-def _flatten_with_keys(node: Node) -> tuple[list[tuple[Any, Any]], _Frame]:
+def _flatten_with_keys(node: Any) -> tuple[list[tuple[Any, Any]], _Frame]:
     arrays, frame = _flatten(node)
     return [(_pytree.SequenceKey(i), array) for i, array in enumerate(arrays)], frame
-
-
-for _kind in (ArrayNode, BagNode, ProductNode):
-    _pytree.register_pytree_node(
-        _kind,
-        _flatten,
-        _unflatten,
-        serialized_type_name=f"jsonmill.{_kind.__name__}",
-        flatten_with_keys_fn=_flatten_with_keys,
-    )

@@ -11,14 +11,11 @@ except ImportError as error:
     error.msg += "; to_tensordict needs it: pip install 'jsonmill[tensordict]'"
     raise
 
-from jsonmill.nodes.array import ArrayNode
-from jsonmill.nodes.bag import BagNode
-from jsonmill.nodes.base import Node
 from jsonmill.nodes.buffers import Tokens
-from jsonmill.nodes.tensors import is_tensor, to_tensor
+from jsonmill.nodes.tensors import indexable, is_tensor, to_tensor
 
 
-def to_tensordict(node: Node) -> Any:
+def to_tensordict(node: Any) -> Any:
     """A ``TensorDict`` with the batch size ``[len(node)]``.
 
     A product has an entry for each child. A leaf has ``data``, which is jagged for strings, and
@@ -32,10 +29,10 @@ def to_tensordict(node: Node) -> Any:
     return _convert(node.to(node.device or "cpu"))
 
 
-def _convert(node: Node) -> Any:
-    if isinstance(node, ArrayNode):
+def _convert(node: Any) -> Any:
+    if node.role == "leaf":
         entries = {"data": _rows(node.buffer), "present": node.present}
-    elif isinstance(node, BagNode):
+    elif node.role == "bag":
         entries = {"lengths": node.lengths, "bags": _bags(node)}
     else:
         entries = {key: _convert(child) for key, child in node.children.items()}
@@ -57,13 +54,13 @@ def _rows(buffer: Any) -> Any:
     return buffer.values
 
 
-def _bags(bag: BagNode) -> Any:
+def _bags(bag: Any) -> Any:
     if not len(bag) or bag.instances is None:
         return td.TensorDict(batch_size=[len(bag)])
     # Slicing a node on a device would copy all of it each time.
-    instances, bounds, bags = bag.instances.numpy(), bag.offsets.tolist(), []
+    instances, bounds, bags = bag.instances.map_arrays(indexable, None), bag.offsets.tolist(), []
     for start, stop in pairwise(bounds):
-        entries = {"data": _convert(instances[start:stop].to(bag.device))}
+        entries = {"data": _convert(instances.take(slice(start, stop)).to(bag.device))}
         if bag.weights is not None:
             entries["weights"] = to_tensor(bag.weights[start:stop])
         bags.append(td.TensorDict(entries, batch_size=[]))

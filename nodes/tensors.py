@@ -1,11 +1,14 @@
-"""Moving nodes between numpy and torch, which is imported only when it is needed."""
+"""Arrays that may be numpy's or torch's. Torch is imported only when it is needed."""
 
+import contextlib
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from jsonmill.tree.walk import walk
+#: The classes of nodes that torch has not been told of yet.
+unregistered: list[type] = []
 
 
 def is_tensor(value: Any) -> bool:
@@ -13,18 +16,32 @@ def is_tensor(value: Any) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
-def to_numpy(array: Any) -> Any:
-    """A tensor as an array. Torch refuses if that would cut the tensor off from its gradient."""
-    return array.cpu().numpy() if is_tensor(array) else array
+def is_float(array: Any) -> bool:
+    """Whether a value is a tensor of floats, which may have a gradient."""
+    return is_tensor(array) and array.is_floating_point()
 
 
 def detach_to_numpy(array: Any) -> Any:
     """A tensor as an array, whether or not it has a gradient."""
     if not is_tensor(array):
         return array
-    # numpy has no bfloat16, which is what a network gives under autocast.
-    is_bfloat = array.dtype == sys.modules["torch"].bfloat16
-    return (array.float() if is_bfloat else array).numpy(force=True)
+    torch = sys.modules["torch"]
+    if torch._C._are_functorch_transforms_active():
+        # Inside `torch.func`, each operation wraps its result in a tensor without storage.
+        with torch._C._DisableFuncTorch():
+            return _as_numpy(torch.func.debug_unwrap(array), torch)
+    return _as_numpy(array, torch)
+
+
+def _as_numpy(tensor: Any, torch: Any) -> np.ndarray:
+    # numpy has no bfloat16, which is what a network gives under autocast, and no 8-bit floats.
+    is_foreign = tensor.dtype == torch.bfloat16 or (is_float(tensor) and tensor.itemsize == 1)
+    return (tensor.float() if is_foreign else tensor).numpy(force=True)
+
+
+def indexable(array: Any) -> Any:
+    """Codes, masks and offsets as numpy's. Floats stay as they are, and so keep their gradient."""
+    return array if is_float(array) else detach_to_numpy(array)
 
 
 def to_tensor(array: Any) -> Any:
@@ -41,31 +58,34 @@ def placed(array: Any, device: Any) -> Any:
     return array if device is None else to_tensor(array).to(device)
 
 
-def to_device(node: Any, device: Any, non_blocking: bool) -> Any:
-    """See `Node.to`."""
+def concatenate(parts: Sequence[Any], axis: int = 0) -> Any:
+    """Join arrays; the result is a tensor if any of them is."""
+    if set(map(type, parts)) != {np.ndarray}:
+        for device in (part.device for part in parts if is_tensor(part)):
+            return sys.modules["torch"].cat([placed(part, device) for part in parts], axis)
+    return np.concatenate(parts, axis)
+
+
+def device_and_dtype(*targets: Any) -> tuple[Any, Any]:
+    """The device and the type of floats among the arguments of `Node.to`, or None for each."""
     import torch
 
-    device = torch.device(device)
-    return _moved(node, lambda tensor: tensor.to(device, non_blocking=non_blocking), device)
-
-
-def to_pinned(node: Any) -> Any:
-    """See `Node.pin_memory`. Without an accelerator there is nothing to pin for."""
-    import torch
-
-    pin = torch.Tensor.pin_memory if torch.accelerator.is_available() else torch.Tensor.cpu
-    return _moved(node, pin, torch.device("cpu"))
-
-
-def _moved(node: Any, move: Any, device: Any) -> Any:
-    register_pytrees()
-    node = node.map_arrays(lambda array: move(to_tensor(array)), device)
-    for _, each in walk(node):
-        each.shared = {key: move(v) if is_tensor(v) else v for key, v in each.shared.items()}
-    return node
+    device = dtype = None
+    for target in targets:
+        if isinstance(target, torch.dtype):
+            dtype = target
+        elif target is not None:
+            device = torch.device(target)
+    if dtype is not None and not dtype.is_floating_point:
+        raise TypeError(f"a node's numbers are floats, so it cannot be cast to {dtype}")
+    return device, dtype
 
 
 def register_pytrees() -> None:
     """Make nodes torch pytrees, if torch is in use."""
-    if "torch" in sys.modules and "jsonmill.nodes.pytrees" not in sys.modules:
-        import jsonmill.nodes.pytrees  # noqa: F401
+    if unregistered and "torch" in sys.modules:
+        from jsonmill.nodes.pytrees import register
+
+        with contextlib.suppress(IndexError):  # Threads may empty the list together.
+            while True:
+                register(unregistered.pop())

@@ -43,6 +43,10 @@ class Tree:
         """One line about this level, for the printer."""
         return type(self).__name__
 
+    def preview(self) -> str:
+        """The first values at this level, which a notebook shows after the caption."""
+        return ""
+
     def remarks(self) -> list[str]:
         """Lines that the printer adds after the children."""
         return []
@@ -51,9 +55,12 @@ class Tree:
         """Every path in the tree, each parent before its children."""
         return [format_path(path) for path in dict.fromkeys(path for path, _ in walk(self))]
 
-    def to_text(self, max_lines: int | None = printer.MAX_LINES) -> str:
-        """Draw the tree. The deepest levels are cut to fit `max_lines`; None draws all."""
-        return printer.to_text(self, max_lines)
+    def to_text(self, max_lines: int | None = printer.MAX_LINES, values: bool = False) -> str:
+        """Draw the tree. The deepest levels are cut to fit `max_lines`; None draws all.
+
+        With `values`, a node shows its first values, as it does in a notebook.
+        """
+        return printer.to_text(self, max_lines, values)
 
     def __repr__(self) -> str:
         return self.to_text()

@@ -44,12 +44,19 @@ def test_a_node_built_by_hand_is_read_as_objects_and_arrays():
     assert places(x) == [("$['a b'][*].c", [("$['a b']", "array")])]
 
 
+def through_a_file(x):
+    jm.save(x, "memory://marks.jm")
+    return jm.load("memory://marks.jm")
+
+
 TRIPS = {
     "index": lambda x: x[[2, 0]],
     "catobs": lambda x: jm.catobs([x, x]),
     "torch": lambda x: x.to("cpu")[1:].numpy(),
     "pickle": lambda x: pickle.loads(pickle.dumps(x)),
     "deepcopy": copy.deepcopy,
+    "file": through_a_file,
+    "data set": lambda _: jm.write_dataset(TREE, DOCS, "memory://marks")[[2, 0]],
 }
 
 

@@ -1,5 +1,6 @@
 """A data set on disk, which is indexed like a node."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from jsonmill.extractors import Extractor
-from jsonmill.nodes import Node
+from jsonmill.extractors.marking import copy_marks
+from jsonmill.nodes import Node, extractempty
 from jsonmill.nodes.base import Observations
 from jsonmill.nodes.offsets import from_lengths
 from jsonmill.nodes.selection import as_rows
@@ -59,6 +61,10 @@ class Dataset:
             self._starts = from_lengths(np.array([shard.documents for shard in shards], np.int64))
             self._extractor = manifest["extractor"]
             self.label: str | None = manifest["label"]
+        if self._version == 1:
+            # Its nodes were stored without marks, which the extractor has if its classes are here.
+            with contextlib.suppress(StorageError):
+                copy_marks(self.extractor(extractempty), empty)
 
     @functools.cached_property
     def extractor(self) -> Extractor:

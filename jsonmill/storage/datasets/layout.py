@@ -9,6 +9,8 @@ import numpy as np
 from jsonmill.nodes import ArrayNode, BagNode, Codes, NGrams, Node, ProductNode, Strings, Tokens
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.buffers import Buffer, Dense
+from jsonmill.nodes.sites import sites
+from jsonmill.nodes.sparse import MIN_ROWS, thinned
 from jsonmill.storage.saved.container import dumps
 from jsonmill.tree.errors import StorageError, StructureError
 from jsonmill.tree.paths import format_path
@@ -32,12 +34,17 @@ def flatten(node: Node, metadata: bool = True) -> dict[str, np.ndarray]:
 
 
 def _own_arrays(node: Node) -> dict[str, np.ndarray]:
-    if type(node) is ProductNode:
+    if node.per_observation:
+        raise StorageError(
+            f"a data set cannot hold {type(node).__name__}.{node.per_observation[0]}; "
+            "keep values for each observation in a leaf or in the metadata"
+        )
+    if isinstance(node, ProductNode):
         return {}
-    if type(node) is BagNode:
+    if isinstance(node, BagNode):
         weights = {} if node.weights is None else {"weights": node.weights}
         return {"offsets": np.asarray(node.offsets, np.int64), **weights}
-    if type(node) is not ArrayNode:
+    if not isinstance(node, ArrayNode):
         raise StorageError(f"a data set cannot hold a {type(node).__name__}")
     buffer = node.buffer
     if isinstance(buffer, Dense | Codes):
@@ -88,10 +95,13 @@ def assemble(empty: Node, reader: Reader, span: Any, numbers: Iterator[int] | No
     else:
         children = {k: assemble(c, reader, span, numbers) for k, c in empty.children.items()}
         node = ProductNode.trusted(children, reader.count(span))
-    if at + "metadata" in reader:
-        node.metadata = reader.objects(*_ragged(reader, at + "metadata", span))
-    if empty.shared:
-        node.shared = empty.shared
+    if not isinstance(reader, _Checker) and len(node) >= MIN_ROWS and not empty.is_subclass:
+        node = thinned(node)
+    node = empty._pass_on(node)
+    has_metadata = at + "metadata" in reader
+    node.metadata = (
+        reader.objects(*_ragged(reader, at + "metadata", span)) if has_metadata else None
+    )
     return node
 
 
@@ -154,8 +164,8 @@ def check(empty: Node, arrays: Mapping[str, np.ndarray], documents: int) -> None
 def instance_counts(node: Node) -> np.ndarray:
     """For each observation, the number of instances in its bags, at every depth."""
     counts = np.zeros(len(node), np.int64)
-    if not isinstance(node, BagNode):
-        return sum(map(instance_counts, node.children.values()), counts)
-    if node.instances is None:
-        return counts
-    return np.diff(segments.from_lengths(instance_counts(node.instances) + 1)[node.offsets])
+    for site in sites(node.numpy()):
+        if isinstance(site.node, BagNode):
+            rows, offsets = site.node.filled()
+            np.add.at(counts, site.owners_of(rows), np.diff(offsets))
+    return counts

@@ -12,7 +12,6 @@ from jsonmill.storage.saved.arrays import pack_arrays, view_arrays
 from jsonmill.storage.saved.decoding import decode
 from jsonmill.storage.saved.encoding import VERSION, Serialiser
 from jsonmill.tree.errors import StorageError
-from jsonmill.tree.limits import MAX_DEPTH, make_room
 
 FILE, DATASET = "jsonmill", "jsonmill-dataset"
 
@@ -90,7 +89,6 @@ def _joined(text: bytes, arrays: Mapping[str, np.ndarray], before: int = 0) -> b
 
 
 def _split(content: bytes) -> tuple[Any, dict[str, np.ndarray]]:
-    make_room(MAX_DEPTH)
     if (end := content.find(b"\n")) < 0:
         return json.loads(content), {}
     views = view_arrays(memoryview(content)[end + 1 :])

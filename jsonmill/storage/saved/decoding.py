@@ -1,20 +1,24 @@
 """Values from the JSON and the arrays that `Serialiser` made."""
 
 import contextlib
+import functools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from jsonmill.extractors.base import rebuild
 from jsonmill.nodes import ArrayNode, BagNode, ProductNode, missing
+from jsonmill.nodes.fields import as_subclass
+from jsonmill.nodes.marks import Mark
 from jsonmill.nodes.sentinels import Sentinel
+from jsonmill.nodes.sparse import checked_rows, spread
 from jsonmill.storage.saved.encoding import TAG, VERSION
 from jsonmill.storage.saved.scalars import SCALARS
 from jsonmill.tree.errors import StorageError, brief
-from jsonmill.tree.limits import MAX_DEPTH, make_room
 from jsonmill.tree.paths import printable
+from jsonmill.tree.recursion import Call, unwind
 from jsonmill.tree.registry import lookup
 
 # The tags of instances, each with the key that holds what was saved of one.
@@ -24,14 +28,19 @@ _HOLDERS: dict[Any, str] = {"object": "settings", "state": "state"}
 def decode(encoded: Any, arrays: Mapping[str, np.ndarray], version: int = VERSION) -> Any:
     """The value that some JSON of a format version stands for. Only registered classes are made."""
 
-    def value(item: Any) -> Any:
+    def values(items: Iterable[Any]) -> Call[list[Any]]:
+        found = list(items)
+        for place, each in enumerate(found):
+            if type(each) in (list, dict):
+                found[place] = yield value(each)
+        return found
+
+    def value(item: Any) -> Call[Any]:
         if type(item) is list:
-            return [value(each) for each in item]
-        if type(item) is not dict:
-            return item
+            return (yield from values(item))
         # The class comes before its content, since loading it registers the classes of its parts.
         cls = _code(item["name"]) if (holder := _HOLDERS.get(item.get(TAG))) else None
-        parts = {key: value(each) for key, each in item.items()}
+        parts = dict(zip(item, (yield from values(item.values()))))
         if version == 1 and (migrate := getattr(cls, "from_version_1", None)):
             parts[holder] = migrate(parts[holder])
         if TAG not in parts:
@@ -39,8 +48,7 @@ def decode(encoded: Any, arrays: Mapping[str, np.ndarray], version: int = VERSIO
         tag = parts.pop(TAG)
         return arrays[parts["name"]] if tag == "array" else _MAKERS[tag](**parts)
 
-    make_room(MAX_DEPTH)
-    return value(encoded)
+    return unwind(value(encoded)) if type(encoded) in (list, dict) else encoded
 
 
 @contextlib.contextmanager
@@ -84,9 +92,22 @@ def _tensor(array: np.ndarray, bfloat16: bool, parameter: bool, requires_grad: b
     return tensor.requires_grad_(requires_grad)
 
 
-def _bag(data: Any, collapsed: bool, **parts: Any) -> BagNode:
-    bag = BagNode(missing if data is None else data, **parts)
-    return bag.collapse() if collapsed else bag
+def _node(kind: Any, metadata: Any, shared: Any, **parts: Any) -> Any:
+    mark, among, subclass, collapsed = (
+        parts.pop(name, None) for name in ("mark", "among", "subclass", "collapsed")
+    )
+    if kind is BagNode and parts["data"] is None:
+        parts["data"] = missing
+    node = kind(**parts)
+    if among is not None:
+        node = spread(node, checked_rows(among[0], len(node), among[1]), among[1])
+    node.metadata, node.shared = metadata, shared
+    node.mark = None if mark is None else Mark.from_json(mark)
+    if subclass is not None:
+        if not issubclass(subclass[0], kind):
+            raise StorageError(f"it needs {subclass[0].__name__} to be a {kind.__name__}")
+        node = as_subclass(subclass[0], node, subclass[1])
+    return node.collapse() if collapsed else node
 
 
 # Nodes go through their checking constructors, since kernels index them without bounds checks.
@@ -102,9 +123,9 @@ _MAKERS: dict[str, Callable[..., Any]] = {
     "listed": _listed,
     "scalar": lambda array: array[()],
     "tensor": _tensor,
-    "leaf": ArrayNode,
-    "bag": _bag,
-    "product": ProductNode,
+    "leaf": functools.partial(_node, ArrayNode),
+    "bag": functools.partial(_node, BagNode),
+    "product": functools.partial(_node, ProductNode),
     "code": _code,
     "object": _object,
     "state": lambda name, state: _code(name).from_saved_state(state),

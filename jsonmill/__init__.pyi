@@ -8,6 +8,7 @@ from .estimators.classifier import JsonClassifier as JsonClassifier
 from .estimators.evaluation.result import Evaluation as Evaluation
 from .estimators.evaluation.validation import cross_validate as cross_validate
 from .estimators.regressor import JsonRegressor as JsonRegressor
+from .estimators.vectorizer import JsonVectorizer as JsonVectorizer
 from .explanations.explain import Explanation as Explanation
 from .explanations.importances import PathImportances as PathImportances
 from .extractors import ExtractArray as ExtractArray

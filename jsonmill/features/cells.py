@@ -171,7 +171,7 @@ def _filled(node: Any, source: Source) -> _Part:
         raise other_meaning("the features cannot read these nodes", parse_path(source.path))
     if type(content) in (Dense, Codes):
         return _Part(rows, content.values)
-    if source.reading == Reading.NUMBERS:
+    if source.reading in (Reading.NUMBERS, Reading.BINS):
         return _Part(rows, content.to_dense())
     tokens = content.tokens()
     return _Part(rows, tokens.codes, tokens.offsets, segments.lengths_of(tokens.offsets))
@@ -179,6 +179,8 @@ def _filled(node: Any, source: Source) -> _Part:
 
 def _read(source: Source, part: _Part) -> tuple[np.ndarray, np.ndarray]:
     """The rows in which a source has values, and those."""
+    if source.reading == Reading.BINS:
+        return part.rows, part.values.sum(axis=1)
     if part.offsets is None:
         return part.rows, part.values
     if source.reading == Reading.LENGTHS:

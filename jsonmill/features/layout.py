@@ -16,6 +16,8 @@ class Reading(enum.StrEnum):
     """Which array of a node a source is."""
 
     NUMBERS = "numbers"
+    #: The sum of a number's bins, which rises with it.
+    BINS = "bins"
     CODES = "codes"
     TOKENS = "tokens"
     #: The one token that stands for a whole string.

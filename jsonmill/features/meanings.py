@@ -47,7 +47,7 @@ def code_names(leaf: ArrayNode) -> CodeNames:
     return CodeNames(names)
 
 
-def is_recoding(leaf: ArrayNode) -> bool:
+def is_binned(leaf: ArrayNode) -> bool:
     """Whether a leaf spreads one number over several columns."""
     return isinstance(_maker(leaf), ExtractBins)
 

@@ -7,6 +7,8 @@ import scipy.sparse
 from jsonmill.features.table import FeatureTable
 from jsonmill.tree.registry import register
 
+_SHARED_WEIGHT = 0.1
+
 
 @register
 @attrs.frozen(eq=False, repr=False)
@@ -34,7 +36,10 @@ class Scaling:
                 distances = abs(values - centers[column])
                 spreads[column] = np.median(distances[distances > 0]) if distances.any() else 1
         rarity = 1 + np.log((1 + rows) / (1 + np.diff(by_column.indptr)))
-        scaling = cls(centers, spreads, np.where(kinds == "token", rarity, 1))
+        weights = np.where(kinds == "token", rarity, 1)
+        # What all documents share would make them all alike, yet a later one may lack it.
+        weights[(by_column.min(axis=0) != by_column.max(axis=0)).toarray() == 0] = _SHARED_WEIGHT
+        scaling = cls(centers, spreads, weights)
         paths = np.unique(np.array(table.paths, object), return_inverse=True)[1]
         lengths = _usual_lengths(scaling.transform(matrix), paths)
         return attrs.evolve(scaling, weights=scaling.weights / lengths[paths])
@@ -56,4 +61,4 @@ def _usual_lengths(matrix: scipy.sparse.csr_array, paths: np.ndarray) -> np.ndar
     )
     squares = matrix.power(2) @ membership
     rows = np.maximum(squares.count_nonzero(axis=0), 1)
-    return np.sqrt(np.maximum(squares.sum(axis=0) / rows, 1e-2))
+    return np.sqrt(np.maximum(squares.sum(axis=0) / rows, 0.25))

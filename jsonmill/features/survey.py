@@ -11,7 +11,7 @@ from jsonmill.features.layout import Field, Layout, Level, Reading, Role, Source
 from jsonmill.nodes import Codes, NGrams, Tokens, extractempty
 from jsonmill.nodes.sites import Site, leaves
 from jsonmill.tree.errors import PathError
-from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_path
+from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_path, printable
 from jsonmill.tree.walk import Route, nothing_at
 
 
@@ -32,16 +32,17 @@ class Survey:
         arrays = {bag.steps for leaf in found for bag in leaf.bags if bag.node.kind == "array"}
         paths = [ordered] if isinstance(ordered, str) else ordered
         survey = cls({_array_at(parse_path(path), arrays) for path in paths})
+        numbers = {leaf.steps: leaf for leaf in reversed(found) if _is_plain_number(leaf)}
         for leaf in found:
-            # Bins only restate the number beside them.
-            if not meanings.is_recoding(leaf.node) or not _has_other_view(leaf, found):
-                survey._add_leaf(leaf)
+            # Bins only restate a number beside them.
+            if leaf.steps not in numbers or not meanings.is_binned(leaf.node):
+                survey._add_leaf(leaf, () if numbers.get(leaf.steps) is leaf else leaf.views)
         return survey
 
-    def _add_leaf(self, leaf: Site) -> None:
+    def _add_leaf(self, leaf: Site, views: Sequence[str]) -> None:
         level, node = self._level(leaf.bags), leaf.node
         meaning = node.mark and node.mark.meaning
-        view = ", ".join(leaf.views)
+        view = printable(", ".join(views))
         source = Source(leaf.route, Reading.NUMBERS, level, leaf.path, view, node.width, meaning)
         if isinstance(node.buffer, Codes):
             is_word = self.layout.levels[level].kind == "parts"
@@ -49,6 +50,10 @@ class Survey:
             self._add_codes(source, Reading.CODES, role, meanings.code_names(node))
         elif isinstance(node.buffer, Tokens | NGrams):
             self._add_tokens(source, meanings.code_names(node))
+        elif meanings.is_binned(node):
+            self._add(
+                attrs.evolve(source, reading=Reading.BINS), [Field(0, Role.NUMBER, 0, "rank")]
+            )
         else:
             self._add(source, meanings.number_fields(node))
 
@@ -100,8 +105,8 @@ def _length(label: str) -> Field:
     return Field(0, Role.LENGTH, label=label)
 
 
-def _has_other_view(leaf: Site, found: list[Site]) -> bool:
-    return any(other.steps == leaf.steps and meanings.is_number(other.node) for other in found)
+def _is_plain_number(leaf: Site) -> bool:
+    return meanings.is_number(leaf.node) and "key" not in leaf.views
 
 
 def _array_at(steps: Path, arrays: set[Path]) -> Path:

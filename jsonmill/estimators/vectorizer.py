@@ -62,7 +62,7 @@ class JsonVectorizer(TransformerMixin, JsonEstimator):
             raise ValueError(f"max_features is 1 or more, not {brief(self.max_features)}")
         examples = Examples.without_labels(X)
         training = self._extract(
-            attrs.evolve(examples, label=y) if isinstance(y, str) else examples
+            attrs.evolve(examples, hidden=(y,)) if isinstance(y, str) else examples
         )
         table = FeatureTable.fit(
             training.data, training.extractor, self.ordered or (), self.max_features

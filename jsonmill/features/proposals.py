@@ -48,15 +48,15 @@ def plain(layout: Layout) -> Iterator[Proposal]:
                 layout, value_of(layout, number), (Place.FIRST, Place.LAST), worth / 2
             )
         key = next((keys[level] for level in layout.around(source.level) if level in keys), None)
-        if (
-            key is not None
-            and field.role in (Role.NUMBER, Role.TIME)
-            and not is_key(layout, number)
-        ):
-            yield Proposal(Recipe(Operation.VALUE, number, group=key), (Summary.MEAN,), 2)
-        elif key is not None and field.role == Role.CATEGORY and not is_key(layout, number):
-            if can_cross(layout, number, key):
-                yield Proposal(Recipe(Operation.CODE, number, group=key), (Summary.TIMES,), 2)
+        if key is not None and not is_key(layout, number) and _splits_by(layout, number, key):
+            yield Proposal(value_of(layout, number)._replace(group=key), alone(layout, number), 2)
+
+
+def _splits_by(layout: Layout, field: int, key: int) -> bool:
+    role = layout.fields[field].role
+    return (
+        can_cross(layout, field, key) if role == Role.CATEGORY else role in (Role.NUMBER, Role.TIME)
+    )
 
 
 def value_of(layout: Layout, field: int) -> Recipe:
@@ -95,11 +95,7 @@ def is_key(layout: Layout, field: int) -> bool:
     """Whether a field is read from the keys of the map on whose rows it lies."""
     source = layout.source_of(field)
     level = layout.levels[source.level]
-    return (
-        level.kind == "map"
-        and source.path != level.path
-        and source.route[len(level.route) + 1] == "key"
-    )
+    return level.kind == "map" and source.route[len(level.route) + 1] == "key"
 
 
 def can_cross(layout: Layout, field: int, other: int) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from jsonmill.extractors import Extractor
 from jsonmill.features import meanings
 from jsonmill.features.layout import Field, Layout, Level, Reading, Role, Source
-from jsonmill.nodes import Codes, NGrams, Tokens, extractempty
+from jsonmill.nodes import Codes, NGrams, Node, Tokens, extractempty
 from jsonmill.nodes.sites import Site, leaves
 from jsonmill.tree.errors import PathError
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_path, printable
@@ -25,10 +25,11 @@ class Survey:
     _levels: dict[Route, int] = attrs.Factory(dict)
 
     @classmethod
-    def of(cls, extractor: Extractor, ordered: Iterable[str] = ()) -> Survey:
-        """Survey an extractor. `ordered` names arrays, as ``$.events`` or ``$.events[*]``."""
+    def of(cls, extractor: Extractor | Node, ordered: Iterable[str] = ()) -> Survey:
+        """Survey an extractor, or an empty node. `ordered` names arrays, as ``$.events`` or ``$.events[*]``."""
+        empty = extractor if isinstance(extractor, Node) else extractor(extractempty)
         # Sorted, so that the order of the keys in the first documents plays no part.
-        found = sorted(leaves(extractor(extractempty)), key=lambda leaf: leaf.route)
+        found = sorted(leaves(empty), key=lambda leaf: leaf.route)
         arrays = {bag.steps for leaf in found for bag in leaf.bags if bag.node.kind == "array"}
         paths = [ordered] if isinstance(ordered, str) else ordered
         survey = cls({_array_at(parse_path(path), arrays) for path in paths})

@@ -64,7 +64,7 @@ class FeatureTable:
     def fit(
         cls,
         node: Any,
-        extractor: Extractor,
+        extractor: Extractor | Node,
         ordered: Iterable[str] = (),
         max_features: int = 10_000,
         *,
@@ -76,7 +76,7 @@ class FeatureTable:
         Parameters
         ----------
         node : Node, or data set on disk
-        extractor : the extractor that made it
+        extractor : the extractor that made it, or an empty node of its structure
         ordered : paths of the arrays whose order features may see
         max_features, min_documents : int
             The most columns, and the fewest documents that must have a feature.

@@ -72,7 +72,7 @@ def test_it_saves_and_pickles(fitted, tmp_path):
 
 
 def test_it_reads_a_data_set(fitted, tmp_path):
-    jm.write_dataset(DOCS, fitted.extractor_, tmp_path / "data")
+    jm.write_dataset(fitted.extractor_, DOCS, tmp_path / "data")
     matrix = jm.JsonVectorizer(ordered=["items"]).fit_transform(jm.open_dataset(tmp_path / "data"))
     assert np.array_equal(matrix.toarray(), fitted.transform(DOCS).toarray())
 

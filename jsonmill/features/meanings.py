@@ -16,7 +16,7 @@ from jsonmill.features.layout import Field, Role
 from jsonmill.nodes import ArrayNode, NGrams
 from jsonmill.tree.paths import printable
 
-_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_SECONDS = {"auto": 1.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
 @attrs.frozen

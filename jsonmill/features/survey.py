@@ -26,7 +26,7 @@ class Survey:
 
     @classmethod
     def of(cls, extractor: Extractor | Node, ordered: Iterable[str] = ()) -> Survey:
-        """Survey an extractor, or an empty node. `ordered` names arrays, as ``$.events`` or ``$.events[*]``."""
+        """Survey an extractor, or an empty node. `ordered` names arrays, or their items."""
         empty = extractor if isinstance(extractor, Node) else extractor(extractempty)
         # Sorted, so that the order of the keys in the first documents plays no part.
         found = sorted(leaves(empty), key=lambda leaf: leaf.route)

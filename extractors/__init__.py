@@ -5,6 +5,7 @@ from jsonmill.extractors.base import ExtractNothing, Extractor
 from jsonmill.extractors.bins import ExtractBins
 from jsonmill.extractors.categorical import ExtractCategorical
 from jsonmill.extractors.datetime import ExtractDatetime
+from jsonmill.extractors.embedding import ExtractEmbedding
 from jsonmill.extractors.first_number import ExtractFirstNumber
 from jsonmill.extractors.keyed import ExtractDict, ExtractMap
 from jsonmill.extractors.masked import ExtractMasked
@@ -24,6 +25,7 @@ __all__ = [
     "ExtractCategorical",
     "ExtractDatetime",
     "ExtractDict",
+    "ExtractEmbedding",
     "ExtractFirstNumber",
     "ExtractMap",
     "ExtractMasked",

@@ -307,6 +307,9 @@ class ExtractNothing(Extractor):
 class Fitter(Extractor):
     """Stands in a tree during `Extractor.fit`, where its `extract` sees every column once."""
 
+    #: False if it only stands in, so that the pass is not made for its sake.
+    learns = True
+
     def fitted(self) -> Extractor:
         """The extractor that has learned from what was seen."""
         raise NotImplementedError
@@ -326,7 +329,7 @@ def not_fitted(extractor: Extractor, column: Column, lack: str) -> NotFittedErro
 
 def filled(extractor: Extractor, docs: Any) -> Extractor:
     """`Extractor.fit` before extraction: only if it is needed, and with no report of its own."""
-    if not any(each.fitter() for _, each in walk(extractor)):
+    if not any(getattr(each.fitter(), "learns", False) for _, each in walk(extractor)):
         return extractor
     with warnings.catch_warnings(action="ignore", category=MismatchWarning):
         return extractor.fit(docs)

@@ -24,8 +24,8 @@ def folded(text: str) -> str:
     """
     if text.isascii():
         return text.strip().lower()
-    # By way of upper case, where the dotless i meets the dotted one.
-    return tidied(tidied(text).upper().casefold())
+    # Turkish pairs its two letters i with other capitals than English does.
+    return tidied(tidied(text).casefold().replace("ı", "i").replace("i\u0307", "i"))
 
 
 def as_text(value: str | float) -> str:

@@ -60,10 +60,14 @@ class ExtractTokens(Leaf):
         short = bytearray(map(_MAX_SPELLED.__ge__, sizes))
         wholes = list(compress(texts, short))
         if self.respell and self.vocabulary is not None:
-            seen, find = self._spellings.texts, self._spellings.find
+            seen, find, exact = self._spellings.texts, self._spellings.find, self._seen
             # The words and the trigrams are the same in each spelling.
             for i, key in enumerate(compress(lowered, short)):
-                if key in seen and (found := find(wholes[i])) is not None:
+                if (
+                    key in seen
+                    and wholes[i] not in exact
+                    and (found := find(wholes[i])) is not None
+                ):
                     wholes[i] = found
         flags = np.frombuffer(short, bool)
         return spell(Strings.of(lowered), Strings.of(wholes), flags, bool(self.trigrams))
@@ -94,7 +98,11 @@ class ExtractTokens(Leaf):
 
     @functools.cached_property
     def _spellings(self) -> Spellings:
-        return Spellings([*_wholes(self.vocabulary or ()), *self.rare])
+        return Spellings(self._seen)
+
+    @functools.cached_property
+    def _seen(self) -> frozenset[str]:
+        return frozenset([*_wholes(self.vocabulary or ()), *self.rare])
 
     @override
     def respelling(self) -> Self:

@@ -16,6 +16,7 @@ from .extractors import ExtractBins as ExtractBins
 from .extractors import ExtractCategorical as ExtractCategorical
 from .extractors import ExtractDatetime as ExtractDatetime
 from .extractors import ExtractDict as ExtractDict
+from .extractors import ExtractEmbedding as ExtractEmbedding
 from .extractors import ExtractFirstNumber as ExtractFirstNumber
 from .extractors import ExtractMap as ExtractMap
 from .extractors import ExtractMasked as ExtractMasked

@@ -3,6 +3,8 @@
 import abc
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -93,6 +95,11 @@ class Column(abc.ABC):
     def __len__(self) -> int:
         return self._length
 
+    @cached_property
+    def _shared_floats(self) -> np.ndarray:
+        """`_floats`, converted once for all the views of a value."""
+        return self._floats()
+
     def _strings(self) -> Strings:
         return Strings.of(self.values(STRING))
 
@@ -101,7 +108,7 @@ class Column(abc.ABC):
         try:
             return look_up(values, index, unseen)
         except KeyError:
-            return np.array([index.get(value, unseen) for value in values], np.int32)
+            return np.fromiter(map(index.get, values, repeat(unseen)), np.int32, len(values))
 
     def holds_any(self, keys: Collection[str]) -> bool:
         """Whether some object has one of these keys."""
@@ -149,12 +156,12 @@ class Column(abc.ABC):
         kinds = self.kinds()
         length, count = self._length, kinds.get(NUMBER, 0)
         if not na_values and count == length > 0:
-            return self._floats(), all_rows(length)
+            return self._shared_floats.copy(), all_rows(length)
         self.expect((NUMBER, STRING), expected)
         numbers, present = np.zeros(length), np.zeros(length, bool)
         if count:
             rows = self.rows(NUMBER)
-            numbers[rows], present[rows] = self._floats(), True
+            numbers[rows], present[rows] = self._shared_floats, True
         if STRING in kinds:
             texts = self.values(STRING)
             parsed = {text: np.nan if text in na_values else parse(text) for text in set(texts)}

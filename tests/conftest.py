@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.browser import browse  # noqa: F401
+
 settings.register_profile(
     "seeded",
     derandomize=True,

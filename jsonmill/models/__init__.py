@@ -2,10 +2,10 @@
 
 from jsonmill.models.bags import Bags
 from jsonmill.models.builder import build_model
+from jsonmill.models.context import BagConvolution, BagLayer, Positions, SelfAttention
 from jsonmill.models.linear import Flattener
 from jsonmill.models.model import Model
 from jsonmill.models.packed import Packed
-from jsonmill.models.parts import ArrayModel, BagModel, ProductModel
 from jsonmill.models.pooling import (
     AttentionPooling,
     CountPooling,
@@ -17,14 +17,20 @@ from jsonmill.models.pooling import (
     Pooling,
     SumPooling,
 )
+from jsonmill.models.sparsifiers import Entries, Sparsifier, sparsifier_for
+from jsonmill.models.submodels import ArrayModel, BagModel, CustomModel, ProductModel, Submodel
 from jsonmill.nodes.tensors import register_pytrees
 
 __all__ = [
     "ArrayModel",
     "AttentionPooling",
+    "BagConvolution",
+    "BagLayer",
     "BagModel",
     "Bags",
     "CountPooling",
+    "CustomModel",
+    "Entries",
     "Flattener",
     "LogSumExpPooling",
     "MaxPooling",
@@ -34,9 +40,14 @@ __all__ = [
     "PNormPooling",
     "Packed",
     "Pooling",
+    "Positions",
     "ProductModel",
+    "SelfAttention",
+    "Sparsifier",
+    "Submodel",
     "SumPooling",
     "build_model",
+    "sparsifier_for",
 ]
 
 register_pytrees()

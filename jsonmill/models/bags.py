@@ -1,18 +1,17 @@
 """Which instances each bag holds, and the reductions that poolings are made of."""
 
+from functools import cached_property
 from typing import Any, override
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from jsonmill.models.sparse import as_array, has_kernels
+from jsonmill.models.reduction import mean_max_count
+from jsonmill.models.sparse import has_kernels
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.tensors import detach_to_numpy
 from jsonmill.tree.errors import StructureError
-from jsonmill.tree.jit import kernel
-
-_BLOCK = 1024
 
 
 class Bags:
@@ -31,14 +30,16 @@ class Bags:
 
     offsets: np.ndarray
     #: The row of the input for each instance. Equal instances may share one.
-    members: np.ndarray
+    picks: np.ndarray
     weights: Any
+    #: How many times these bags repeat those of `once`.
+    times = 1
 
     def __init__(self, offsets: Any, weights: Any = None) -> None:
         offsets = np.array(detach_to_numpy(offsets))
         self.offsets = segments.checked(offsets, offsets.flat[-1] if offsets.size else 0)
-        self.members = np.arange(self.offsets[-1])
-        self.rows = len(self.members)
+        self.picks = np.arange(self.offsets[-1])
+        self.rows = len(self.picks)
         weights = np.ones(self.rows) if weights is None else weights
         self.weights = weights if isinstance(weights, Tensor) else np.array(weights, np.float32)
         values = detach_to_numpy(self.weights)
@@ -46,31 +47,48 @@ class Bags:
             raise StructureError(f"weights must be {self.rows} finite numbers, none below zero")
 
     @classmethod
-    def trusted(cls, offsets: np.ndarray, members: np.ndarray, weights: Any, rows: int) -> Bags:
+    def trusted(cls, offsets: np.ndarray, picks: np.ndarray, weights: Any, rows: int) -> Bags:
         """Bags over an input of `rows` distinct instances, from parts that need no checks."""
         bags = cls.__new__(cls)
-        bags.offsets, bags.members, bags.weights, bags.rows = offsets, members, weights, rows
+        bags.offsets, bags.picks, bags.weights, bags.rows = offsets, picks, weights, rows
         return bags
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    @property
+    def once(self) -> Bags:
+        """The bags that these repeat."""
+        return self
+
     def repeated(self, times: int) -> Bags:
-        """These bags once for each of `times` models, whose rows are interleaved in the input."""
-        turns = np.arange(times)[:, None]
-        offsets = np.append(
-            self.offsets[:-1] + turns * len(self.members), times * len(self.members)
-        )
-        weights = self.weights
-        weights = weights.repeat(times) if isinstance(weights, Tensor) else np.tile(weights, times)
-        return Bags.trusted(
-            offsets, (self.members * times + turns).ravel(), weights, self.rows * times
-        )
+        """These bags once for each of `times` members, whose rows are interleaved in the input."""
+        return _Repeated(self, times)
+
+    def unshared(self) -> Bags:
+        """These bags over an input with one row for each instance, such as `instances` gives."""
+        return Bags.trusted(self.offsets, np.arange(len(self.picks)), self.weights, len(self.picks))
+
+    def counted(self) -> Bags:
+        """These bags without their instances of weight 0."""
+        kept = detach_to_numpy(self.weights) > 0
+        if kept.all():
+            return self
+        places = kept.nonzero()[0]
+        offsets = segments.from_lengths(kept)[self.offsets]
+        return Bags.trusted(offsets, self.picks[places], self.weights[places], self.rows)
+
+    def positions(self, like: Tensor) -> tuple[Tensor, Tensor]:
+        """For each instance, how many come before it in its bag, and how many after."""
+        lengths = segments.lengths_of(self.offsets)
+        before = np.arange(len(self.picks)) - self.offsets[:-1].repeat(lengths)
+        after = lengths.repeat(lengths) - 1 - before
+        return torch.from_numpy(before).to(like.device), torch.from_numpy(after).to(like.device)
 
     def instances(self, x: Tensor) -> Tensor:
         """One row for each instance, in order, from a pooling's input."""
         self._check(x)
-        return x.index_select(0, torch.from_numpy(self.members).to(x.device))
+        return x.index_select(0, torch.from_numpy(self.picks).to(x.device))
 
     def owners(self, like: Tensor) -> Tensor:
         """The bag of each instance."""
@@ -114,13 +132,12 @@ class Bags:
         self._check(x)
         if empty.shape != (2 * x.shape[1],):
             raise StructureError(f"a pooling of width {len(empty) // 2} got {x.shape[1]} columns")
-        if not has_kernels(x) or empty.dtype != x.dtype or isinstance(self.weights, Tensor):
-            return self._mean_max_count(x, empty)
-        if torch.is_grad_enabled():
-            return _MeanMaxCount.apply(x, empty, self)
-        return torch.from_numpy(_pooled(as_array(x), empty, self))
+        if not has_kernels(x) or empty.dtype != x.dtype or isinstance(self.once.weights, Tensor):
+            return self.plain_mean_max_count(x, empty)
+        return mean_max_count(x, empty, self)
 
-    def _mean_max_count(self, x: Tensor, empty: Tensor) -> Tensor:
+    def plain_mean_max_count(self, x: Tensor, empty: Tensor) -> Tensor:
+        """`mean_max_count` in torch's own operations."""
         values = self.instances(x)
         pooled = self.or_empty(torch.cat([self.mean(values), self.max(values)], 1), empty)
         return torch.cat([pooled, self.log_count(x)], 1)
@@ -130,7 +147,7 @@ class Bags:
             raise StructureError(f"these bags pool {self.rows} rows, not shape {tuple(x.shape)}")
 
     def _total(self, like: Tensor) -> Tensor:
-        return self._sum(like.new_ones(len(self.members), 1))
+        return self._sum(like.new_ones(len(self.picks), 1))
 
     def _sum(self, values: Tensor) -> Tensor:
         # In bfloat16 a count would stop at 256, and in float16 it would overflow.
@@ -139,112 +156,33 @@ class Bags:
         return sums.index_add(0, self.owners(values), values * self.instance_weights(values))
 
 
-def _pooled(x: np.ndarray, empty: Tensor, bags: Bags) -> np.ndarray:
-    pooled = np.empty((len(bags), 2 * x.shape[1] + 1), x.dtype)
-    scratch = np.empty((2, x.shape[1]), x.dtype)
-    _pool(bags.offsets, bags.members, bags.weights, x, as_array(empty), pooled, scratch)
-    return pooled
+class _Repeated(Bags):
+    """Bags once for each member. The default pooling needs none of their arrays."""
 
+    def __init__(self, once: Bags, times: int) -> None:
+        self._once, self.times, self.rows = once, times, once.rows * times
 
-class _MeanMaxCount(torch.autograd.Function):
-    """One pass over the instances in place of a dozen operations, which is most of a step."""
+    def __len__(self) -> int:
+        return len(self._once) * self.times
 
-    @staticmethod
+    @property
     @override
-    def forward(ctx: Any, x: Tensor, empty: Tensor, bags: Bags) -> Tensor:
-        pooled = torch.from_numpy(_pooled(as_array(x), empty, bags))
-        ctx.bags = bags
-        ctx.save_for_backward(x, empty, pooled)
-        return pooled
+    def once(self) -> Bags:
+        return self._once
 
-    @staticmethod
+    @cached_property
     @override
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
-        bags, (x, empty, pooled) = ctx.bags, ctx.saved_tensors
-        if torch.is_grad_enabled():
-            # The gradient is to be differentiated in turn. It is piecewise constant in the inputs.
-            inputs = x.detach().requires_grad_(), empty.detach().requires_grad_()
-            again = bags._mean_max_count(*inputs)
-            gradients = torch.autograd.grad(again, inputs, upstream, create_graph=True)
-            return gradients[0], gradients[1], None
-        x, pooled = as_array(x), as_array(pooled)
-        to_x, to_empty = np.zeros(x.shape, x.dtype), np.zeros(2 * x.shape[1], x.dtype)
-        arrays = x, pooled, as_array(upstream), to_x, to_empty, np.empty((2, x.shape[1]), x.dtype)
-        _unpool(bags.offsets, bags.members, bags.weights, *arrays)
-        return torch.from_numpy(to_x), torch.from_numpy(to_empty), None
+    def offsets(self) -> np.ndarray:  # type: ignore[override]
+        return segments.from_lengths(np.tile(segments.lengths_of(self._once.offsets), self.times))
 
+    @cached_property
+    @override
+    def picks(self) -> np.ndarray:  # type: ignore[override]
+        return (self._once.picks * self.times + np.arange(self.times)[:, None]).ravel()
 
-@kernel(fastmath={"contract"}, error_model="numpy")
-def _pool(
-    offsets: np.ndarray,
-    members: np.ndarray,
-    weights: np.ndarray,
-    x: np.ndarray,
-    empty: np.ndarray,
-    pooled: np.ndarray,
-    scratch: np.ndarray,
-) -> None:
-    width = x.shape[1]
-    for bag in range(len(offsets) - 1):
-        total = 0.0
-        for d in range(width):
-            pooled[bag, d], scratch[0, d], scratch[1, d] = 0, 0, -np.inf
-        # Sums go by blocks, so that a bag of a million instances loses little to rounding.
-        for block in range(offsets[bag], offsets[bag + 1], _BLOCK):
-            for instance in range(block, min(block + _BLOCK, offsets[bag + 1])):
-                row, weight = np.uint64(members[instance]), weights[instance]
-                total += weight
-                if weight > 0:
-                    for d in range(width):
-                        value, best = x[row, d], scratch[1, d]
-                        scratch[0, d] += weight * value
-                        scratch[1, d] = value if value > best else best
-            for d in range(width):
-                pooled[bag, d] += scratch[0, d]
-                scratch[0, d] = 0
-        if total > 0:
-            divisor = x.dtype.type(total)
-            for d in range(width):
-                pooled[bag, d] /= divisor
-            for d in range(width):
-                pooled[bag, width + d] = scratch[1, d]
-        else:
-            for d in range(2 * width):
-                pooled[bag, d] = empty[d]
-        pooled[bag, 2 * width] = np.log(1 + total)
-
-
-@kernel(fastmath={"contract"}, error_model="numpy")
-def _unpool(
-    offsets: np.ndarray,
-    members: np.ndarray,
-    weights: np.ndarray,
-    x: np.ndarray,
-    pooled: np.ndarray,
-    upstream: np.ndarray,
-    to_x: np.ndarray,
-    to_empty: np.ndarray,
-    scratch: np.ndarray,
-) -> None:
-    width, zero = x.shape[1], x.dtype.type(0)
-    for bag in range(len(offsets) - 1):
-        total = 0.0
-        for instance in range(offsets[bag], offsets[bag + 1]):
-            total += weights[instance]
-        if not total > 0:
-            for d in range(2 * width):
-                to_empty[d] += upstream[bag, d]
-            continue
-        for d in range(width):
-            scratch[0, d] = upstream[bag, width + d]
-        for d in range(width):
-            scratch[1, d] = pooled[bag, width + d]
-        for instance in range(offsets[bag], offsets[bag + 1]):
-            row, share = np.uint64(members[instance]), x.dtype.type(weights[instance] / total)
-            if weights[instance] > 0:
-                for d in range(width):
-                    # The first instance that reaches the maximum takes its gradient.
-                    left = scratch[0, d]
-                    taken = left if x[row, d] == scratch[1, d] else zero
-                    scratch[0, d] = left - taken
-                    to_x[row, d] += share * upstream[bag, d] + taken
+    @cached_property
+    @override
+    def weights(self) -> Any:  # type: ignore[override]
+        weights = self._once.weights
+        tile = torch.tile if isinstance(weights, Tensor) else np.tile
+        return tile(weights, (self.times,))  # type: ignore[operator]

@@ -1,41 +1,45 @@
-"""The input of the linear path: each document as one sparse row, with its nesting flattened."""
+"""Each document as one sparse row, with its nesting flattened."""
 
-from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
-from jsonmill.models.encoders import DenseEncoder
-from jsonmill.models.levels import Level
+from jsonmill.models.levels import Layout
 from jsonmill.models.packed import Packed
 from jsonmill.models.sparse import SparseRows
+from jsonmill.models.sparsifiers import DenseSparsifier
 from jsonmill.tree.jit import kernel
 
 _COUNTED = -1
 # The weights of numbers and of the sizes of bags, beside token counts of length 1.
 _NUMBERS, _SIZES = 0.15, 0.3
 _WIDE = 10
+_FIRST_ROOM = 4096
 
 
 class Flattening:
     """Gives the roots of a document's counts at length 1, its mean numbers and its log sizes."""
 
-    def __init__(self, levels: Sequence[Level], features: int) -> None:
+    def __init__(self, layout: Layout, features: int) -> None:
         # For a number, the feature that counts its occurrences.
         self.counters = np.full(features, _COUNTED, np.int32)
         self.scales = np.ones(features, np.float32)
-        for leaf in (leaf for level in levels for leaf in level.leaves):
-            if isinstance(encoder := leaf.encoder, DenseEncoder):
-                last = encoder.first + encoder.size - 1
-                self.counters[encoder.first : last] = last
+        for leaf in layout.leaves:
+            if isinstance(leaf.sparsifier, DenseSparsifier):
+                size = leaf.sparsifier.size
+                numbers = slice(leaf.first, leaf.first + size - 1)
+                self.counters[numbers] = numbers.stop
                 # A long vector must not outweigh all else.
-                self.scales[encoder.first : last] = _NUMBERS * min(1, _WIDE / encoder.size) ** 0.5
-        self.scales[: len(levels)] = _SIZES
+                self.scales[numbers] = _NUMBERS * min(1, _WIDE / size) ** 0.5
+        self.scales[: len(layout.levels)] = _SIZES
         self.scales[0] = 1
 
     def __call__(self, packed: Packed) -> SparseRows:
-        links = packed.parents, packed.bounds, packed.offsets, packed.members, packed.weights
-        inputs = *links, *packed.rows, self.counters, self.scales
-        starts, capacity = np.zeros(len(packed) + 1, np.int64), 2 * len(packed.rows.features)
+        """A row for each document."""
+        links = packed.parents, packed.bounds, packed.offsets, packed.picks, packed.weights
+        inputs = *links, *packed.rows, *_blocks(packed), self.counters, self.scales
+        starts = np.zeros(len(packed) + 1, np.int64)
+        capacity = 2 * len(packed.rows.features) + min(len(self.counters), _FIRST_ROOM)
         # A kernel that returned arrays would turn Ctrl-C into a SystemError, so it gets room.
         features, values, done = np.empty(capacity, np.int32), np.empty(capacity, np.float32), 0
         while (done := _flatten(*inputs, done, starts, features, values)) < len(packed):
@@ -43,16 +47,28 @@ class Flattening:
         return SparseRows(starts, features[: starts[-1]], values[: starts[-1]])
 
 
+def _blocks(packed: Packed) -> tuple[np.ndarray, np.ndarray]:
+    """For each block its level, first feature, width and first cell; and the cells of all."""
+    blocks = [(level, *block) for level, each in packed.blocks.items() for block in each]
+    cells = [matrix.ravel() for *_, matrix in blocks] or [np.empty(0, np.float32)]
+    starts = accumulate(map(len, cells), initial=0)
+    described = [(level, first, m.shape[1], at) for (level, first, m), at in zip(blocks, starts)]
+    joined = cells[0] if len(cells) == 1 else np.concatenate(cells)
+    return np.array(described, np.int64).reshape(-1, 4), joined
+
+
 @kernel(error_model="numpy")
 def _flatten(
     parents: np.ndarray,
     bounds: np.ndarray,
     offsets: np.ndarray,
-    members: np.ndarray,
+    picks: np.ndarray,
     weights: np.ndarray,
     starts: np.ndarray,
     features: np.ndarray,
     values: np.ndarray,
+    blocks: np.ndarray,
+    cells: np.ndarray,
     counters: np.ndarray,
     scales: np.ndarray,
     done: int,
@@ -75,15 +91,26 @@ def _flatten(
                 for at in range(
                     bounds[2, level] + offsets[bag], bounds[2, level] + offsets[bag + 1]
                 ):
-                    row, weight = bounds[0, level] + members[at], times[above] * weights[at]
+                    row, weight = bounds[0, level] + picks[at], times[above] * weights[at]
                     if weight > 0:
                         if times[row] == 0:
                             reached[count] = row
                             count += 1
                         times[row] += weight
+        firsts[len(parents)] = count
         first = end = new_starts[document]
-        if first + min(len(counters), len(features)) > len(new_features):
+        if first + min(len(counters), len(features) + blocks[:, 2].sum()) > len(new_features):
             return document
+        for block in range(len(blocks)):
+            level, own, width, start = blocks[block]
+            for row in reached[firsts[level] : firsts[level + 1]]:
+                at = start + (row - bounds[0, level]) * width
+                for column in range(width):
+                    sums[own + column] += times[row] * cells[at + column]
+            # The last column counts the rows that are present.
+            for feature in range(own, own + width * (sums[own + width - 1] > 0)):
+                new_features[end] = feature
+                end += 1
         for row in reached[:count]:
             for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 feature = np.uint32(features[entry])

@@ -1,157 +1,154 @@
-"""A model tree as a flat list of levels, each computed by a few large operations."""
+"""A tree of slots as a flat list of levels, each computed by a few large operations."""
 
 import hashlib
-from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import attrs
+import numpy as np
 
-from jsonmill.models.parts import ROWWISE, ArrayModel, BagModel, Part, ProductModel
+from jsonmill.models.slots import Slot
 from jsonmill.nodes import ArrayNode, BagNode, Node, ProductNode
+from jsonmill.nodes.marks import conflict, other_meaning
 from jsonmill.tree.errors import StructureError
-from jsonmill.tree.paths import Path, format_path
-from jsonmill.tree.walk import extend
+from jsonmill.tree.paths import format_path
+from jsonmill.tree.walk import walk
+
+_REMEDY = "use the extractor that the model was built from"
+
+#: The node at each slot. Slots within a bag that has no instances have none.
+type Inputs = dict[Slot, Any]
 
 
 @attrs.define(eq=False)
 class Level:
-    """A part that has a layer, with all that is summed into it.
+    """A slot that has a layer, with all that is summed into it.
 
     Attributes
     ----------
-    part : Part
+    top : Slot
     parent : int
-        The number of the level that this one feeds. It comes earlier in the list; -1 for the root.
-    bag : BagModel or None
-        Pools this level into its parent. None if it has one row for each of the parent's.
-    leaves : list of ArrayModel
+        The number of the level that this one feeds. It comes earlier in the list; -1 for the first.
+    holder : Slot or None
+        The bag that pools this level into its parent, or the product that adds it row by row.
+    leaves, customs : list of Slot
     below : list of int
         The levels that feed this one.
     """
 
-    part: Part
-    path: Path
+    top: Slot
     parent: int
-    bag: BagModel | None
-    leaves: list[ArrayModel] = attrs.Factory(list)
+    holder: Slot | None
+    leaves: list[Slot] = attrs.Factory(list)
+    customs: list[Slot] = attrs.Factory(list)
     below: list[int] = attrs.Factory(list)
-    #: The leaves that bring word vectors of their own.
-    with_vectors: list[ArrayModel] = attrs.Factory(list)
-
-    def can_share(self) -> bool:
-        """Whether computing equal rows once gives just what computing them all would."""
-        return self.part.layer is None or _is_rowwise(self.part.layer)
-
-    def pools_by_bag(self) -> bool:
-        """Whether its pooling, if it has one, can take shared rows."""
-        return self.bag is None or self.bag.pools_shared_rows()
-
-    def is_rowwise(self) -> bool:
-        """Whether both its layer and its pooling allow rows to be shared."""
-        return self.can_share() and self.pools_by_bag()
-
-    def inputs(self, node: Node) -> tuple[list[ArrayNode], list[Node]]:
-        """Within this level's node, the node of each leaf, and that of each level below."""
-        leaves: list[ArrayNode] = []
-        below: list[Node] = []
-        _match(self.part, node, self.path, leaves, below)
-        # `with_children` and pytree maps make nodes without checks, and kernels have none either.
-        counts = {len(leaf.buffer) for leaf in leaves}.union(map(len, leaves), map(len, below))
-        if counts - {len(node)}:
-            raise StructureError(
-                f"the node at {format_path(self.path)} has {len(node)} observations, "
-                f"but a part of it has {min(counts - {len(node)})}"
-            )
-        return leaves, below
 
 
-def _is_rowwise(module: Any) -> bool:
-    return type(module) in ROWWISE and all(map(_is_rowwise, module._modules.values()))
+class Layout:
+    """The levels of a tree, each before those that feed it: all that packing depends on."""
+
+    def __init__(self, top: Slot) -> None:
+        self.levels = [Level(top, -1, None)]
+        for number, level in enumerate(self.levels):
+            pending: list[tuple[Slot, Slot | None]] = [(level.top, None)]
+            while pending:
+                slot, holder = pending.pop()
+                if holder is not None and slot.has_layer:
+                    level.below.append(len(self.levels))
+                    self.levels.append(Level(slot, number, holder))
+                elif slot.is_leaf or slot.is_custom:
+                    (level.leaves if slot.is_leaf else level.customs).append(slot)
+                else:
+                    pending.extend((child, slot) for child in reversed(slot.children.values()))
+        self.slots: list[Slot] = [slot for _, slot in walk(top)]
+        self.parents = np.array([level.parent for level in self.levels])
+
+    @property
+    def leaves(self) -> list[Slot]:
+        """The leaves of all levels."""
+        return [leaf for level in self.levels for leaf in level.leaves]
+
+    def number_features(self) -> int:
+        """Give out the features of a whole tree, and say how many there are.
+
+        Each level's bias comes first, and word vectors last. Saved weights rely on this order.
+        """
+        for number, level in enumerate(self.levels):
+            level.top.bias = number
+        features = len(self.levels)
+        for leaf in sorted(self.leaves, key=lambda leaf: leaf.vectors is not None):
+            leaf.first, features = features, features + leaf.sparsifier.size
+        return features
+
+    @cached_property
+    def biases(self) -> np.ndarray:
+        """The feature of each level's bias; -1 for a part that is computed alone and has none."""
+        return np.array([level.top.bias for level in self.levels], np.int32)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for layouts that pack a node alike."""
+        described = [
+            (slot.name, slot.form, slot.meaning, slot.is_custom, slot.bias, slot.first)
+            for slot in self.slots
+        ]
+        return hashlib.sha256(ascii(described).encode()).hexdigest()[:16]
+
+    def match(self, node: Node) -> Inputs:
+        """The node at each slot, after making sure that it fits."""
+        inputs: Inputs = {self.slots[0]: node}
+        for slot in self.slots:
+            if (found := inputs.get(slot)) is None:
+                continue
+            _check(slot, found)
+            if slot.is_custom:
+                _check_within(slot, found)
+            elif slot.is_bag:
+                if found.instances:
+                    inputs[slot.children["item"]] = found.instances
+            elif not slot.is_leaf:
+                count, children = len(found), found.children
+                for name, child in slot.children.items():
+                    inputs[child] = children[name]
+                    # Pytree maps make nodes without checks, and kernels have none either.
+                    if len(children[name]) != count:
+                        raise uneven(child, count, len(children[name]))
+        return inputs
 
 
-def levels_of(root: Part) -> list[Level]:
-    """The levels of a tree, each before those that feed it."""
-    levels = [Level(root, (), -1, None)]
-    for number, level in enumerate(levels):
-        for path, part, bag in _summed_into(level.part, level.path):
-            if bag is None and isinstance(part, ArrayModel) and _is_within(part, level.part):
-                level.leaves.append(part)
-            else:
-                level.below.append(len(levels))
-                levels.append(Level(part, path, number, bag))
-        level.with_vectors = [leaf for leaf in level.leaves if leaf.has_vectors]
-    return levels
+def uneven(slot: Slot, expected: int, found: int) -> StructureError:
+    """The error for a node whose parts disagree on their number of observations."""
+    where = format_path(slot.path)
+    return StructureError(f"the node at {where} should have {expected} observations, not {found}")
 
 
-def layout_of(levels: list[Level]) -> str:
-    """A fingerprint of all that packing depends on. Models that have the same can share packs."""
-    described = [
-        (
-            *(format_path(level.path), level.parent, level.bag is None, level.is_rowwise()),
-            [
-                (format_path(p), s.describe())
-                for p, s, _ in _summed_into(level.part, level.path)
-                if isinstance(s, ArrayModel)
-            ],
-            [leaf.encoder.first for leaf in level.leaves],
-        )
-        for level in levels
-    ]
-    return hashlib.sha256(ascii(described).encode()).hexdigest()[:16]
-
-
-def _is_within(part: Part, top: Part) -> bool:
-    return part is top or part.layer is None
-
-
-def _summed_into(part: Part, path: Path) -> Iterator[tuple[Path, Part, BagModel | None]]:
-    if isinstance(part, ArrayModel):
-        yield path, part, None
-    for name, child in part.branches().items():
-        below = extend(path, part.step(name))
-        if isinstance(part, BagModel):
-            yield below, child, part
-        elif child.layer is None:
-            yield from _summed_into(child, below)
-        else:
-            yield below, child, None
-
-
-def _match(part: Any, node: Any, path: Path, leaves: list[ArrayNode], below: list[Node]) -> None:
-    """Walk a node in the order of `_summed_into`, making sure that it fits the model."""
-    kind, parts = type(part), part._parts
-    if kind is ArrayModel and isinstance(node, ArrayNode) and node.form() == part.encoder.form:
-        leaves.append(node)
-    elif kind is BagModel and isinstance(node, BagNode):
-        below.append(node)
-    elif kind is ProductModel and isinstance(node, ProductNode):
-        children = node.children
-        if children.keys() != parts.keys():
-            odd = format_path((*path, min(children.keys() ^ parts.keys())))
-            raise StructureError(f"only one of the model and the node has {odd}; {_REMEDY}")
-        for name, child in parts.items():
-            if child._modules["layer"] is None:
-                _match(child, children[name], extend(path, part._steps[name]), leaves, below)
-            else:
-                below.append(children[name])
+def _check(slot: Slot, node: Any) -> None:
+    ours = slot.node
+    if isinstance(ours, ArrayNode):
+        fits = isinstance(node, ArrayNode) and node.form() == slot.form
+        if fits and conflict(ours.mark, node.mark):
+            raise other_meaning("the model cannot read this node", slot.path)
     else:
+        fits = isinstance(node, BagNode if isinstance(ours, BagNode) else ProductNode)
+    if not fits:
         raise StructureError(
-            f"at {format_path(path)} the model is {part.caption()}, but the node is "
+            f"at {format_path(slot.path)} the model reads {slot.form}, but the node is "
             f"{node.caption()}; {_REMEDY}"
         )
+    if isinstance(ours, ProductNode) and (odd := ours.children.keys() ^ node.children.keys()):
+        where = format_path((*slot.path, min(odd)))
+        raise StructureError(f"only one of the model and the node has {where}; {_REMEDY}")
 
 
-_REMEDY = "use the extractor that the model was built from"
+def _check_within(slot: Slot, node: Node) -> None:
+    """A module of the user's is as little able to read another extractor's node as ours are."""
+    pending = [(slot.inner, node)]
+    while pending:
+        children, holder = pending.pop()
+        for child, found in zip(children.values(), _sorted_children(holder)):
+            _check(child, found)
+            pending.append((child.inner or child.children, found))
 
 
-def number_features(levels: list[Level]) -> tuple[int, int]:
-    """Give each leaf its features: after a bias for each level, and word vectors last.
-
-    Returns how many are in the embedding table, and how many there are in all.
-    """
-    leaves = sorted((leaf for k in levels for leaf in k.leaves), key=lambda k: k.has_vectors)
-    learned = features = len(levels)
-    for leaf in leaves:
-        leaf.encoder.first, features = features, features + leaf.encoder.size
-        learned = learned if leaf.has_vectors else features
-    return learned, features
+def _sorted_children(node: Node) -> list[Node]:
+    return [child for _, child in sorted(node.branches().items())]

@@ -1,16 +1,31 @@
 """Observations as a model computes on them: a few flat arrays, however wide the schema is."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from jsonmill.models.sparse import SparseRows
+from jsonmill.nodes import Node
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.base import Observations
 from jsonmill.nodes.selection import as_rows
 from jsonmill.tree.jit import kernel
+
+
+class Block(NamedTuple):
+    """A wide leaf's features, from `first` on, as a matrix with the rows of its level."""
+
+    first: int
+    matrix: np.ndarray
+
+
+class Live(NamedTuple):
+    """Inputs that must stay tensors: for a level, its weights, and its leaves with their slots."""
+
+    weights: dict[int, Any]
+    leaves: dict[int, list[tuple[Any, Any]]]
 
 
 @attrs.define(eq=False, repr=False)
@@ -21,41 +36,46 @@ class Packed:
 
     Attributes
     ----------
+    layout : str
+        The fingerprint of the model's layout.
+    shared : tuple of bool
+        For each level, whether its equal rows may be there once only.
     parents : int array of shape (levels,)
         The level that each level feeds.
     bounds : int array of shape (3, levels + 1)
-        Where each level starts in the rows, in `offsets` and in `members`.
+        Where each level starts in the rows, in `offsets` and in `picks`.
     rows : SparseRows
         The features of each row.
-    offsets, members, weights : arrays
+    offsets, picks, weights : arrays
         For each level but the root, one bag of its rows for each row of its parent.
+    blocks, nodes : dict
+        For a level, its wide leaves, and the nodes that the user's modules read.
     """
 
     layout: str
+    shared: tuple[bool, ...]
     parents: np.ndarray
     bounds: np.ndarray
     rows: SparseRows
     offsets: np.ndarray
-    members: np.ndarray
+    picks: np.ndarray
     weights: np.ndarray
-    #: Whether a document that is chosen twice may have its rows once.
-    shares_rows: bool = False
-    #: Inputs that need gradients: for a level, its weights, and its leaves with their models.
-    live_weights: dict[int, Any] = attrs.Factory(dict)
-    live_leaves: dict[int, list[tuple[Any, Any]]] = attrs.Factory(dict)
+    blocks: dict[int, list[Block]]
+    nodes: dict[int, list[Node]]
+    live: Live | None = None
 
     def __len__(self) -> int:
         return int(self.bounds[0, 1])
 
     def __getitem__(self, index: Any) -> Packed:
-        if self.live_weights or self.live_leaves:
+        if self.live is not None:
             raise TypeError("a pack whose inputs need gradients cannot be indexed")
         documents = as_rows(index, len(self))
         if isinstance(documents, slice):
             documents = np.arange(documents.start, documents.stop)
-        if not self.shares_rows and len(set(documents.tolist())) < len(documents):
+        if not all(self.shared) and len(set(documents.tolist())) < len(documents):
             return self._unshared(documents)
-        source = self.parents, self.bounds, self.rows.starts, self.offsets, self.members
+        source = self.parents, self.bounds, self.rows.starts, self.offsets, self.picks
         # Only the pages of these that are written to cost anything.
         chosen = np.empty(len(documents) + self.bounds[0, -1], np.int64)
         places = np.empty(self.bounds[0, -1], np.int64)
@@ -71,39 +91,51 @@ class Packed:
         links = np.empty(bags, np.int64), np.empty(instances, np.int64), np.empty(instances, "f4")
         _copy_rows(*self.rows, chosen, *rows)
         _copy_bags(*source[:2], *source[3:], self.weights, chosen, places, bounds, *links)
-        return Packed(self.layout, self.parents, bounds, rows, *links, self.shares_rows)
+        return self._holding(chosen, bounds, rows, links)
+
+    def _holding(self, chosen: np.ndarray, bounds: np.ndarray, rows: Any, links: Any) -> Packed:
+        """The pack of the `chosen` rows, with their part of the blocks and the nodes."""
+
+        def own(level: int) -> np.ndarray:
+            return chosen[bounds[0, level] : bounds[0, level + 1]] - self.bounds[0, level]
+
+        blocks = {
+            level: [Block(first, matrix.take(own(level), 0)) for first, matrix in each]
+            for level, each in self.blocks.items()
+        }
+        nodes = {level: [node[own(level)] for node in each] for level, each in self.nodes.items()}
+        return Packed(self.layout, self.shared, self.parents, bounds, rows, *links, blocks, nodes)
 
     @property
     def instance_counts(self) -> np.ndarray:
         """The instances in each observation's bags, at all depths, as `loader` asks."""
         counts = [np.zeros(size, np.int64) for size in np.diff(self.bounds[0])]
         for level in range(len(counts) - 1, 0, -1):
-            offsets, members, _ = self.links(level)
+            offsets, picks, _ = self.links(level)
             counts[self.parents[level]] += np.diff(
-                segments.from_lengths(counts[level][members] + 1)[offsets]
+                segments.from_lengths(counts[level][picks] + 1)[offsets]
             )
         return counts[0]
 
     def links(self, level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The offsets, the members and the weights of one level's bags."""
+        """The offsets, the picks and the weights of one level's bags."""
         bags, instances = (slice(*self.bounds[kind, level : level + 2]) for kind in (1, 2))
-        return self.offsets[bags], self.members[instances], self.weights[instances]
+        return self.offsets[bags], self.picks[instances], self.weights[instances]
 
     def _unshared(self, documents: np.ndarray) -> Packed:
         """Some documents with a row for every instance, as dropout and batch statistics need."""
         chosen, links = [documents], [(documents[:0], documents[:0], self.weights[:0])]
         for level, parent in enumerate(self.parents[1:].tolist(), 1):
-            offsets, members, weights = self.links(level)
+            offsets, picks, weights = self.links(level)
             offsets, instances = segments.take(offsets, chosen[parent])
-            chosen.append(members[instances])
+            chosen.append(picks[instances])
             links.append((offsets, np.arange(offsets[-1]), weights[instances]))
         by_kind = list(zip(*links))
         bounds = np.array([segments.from_sized(each) for each in (chosen, *by_kind[:2])])
         places = np.concatenate([rows + first for rows, first in zip(chosen, self.bounds[0])])
         starts, entries = segments.take(self.rows.starts, places)
         rows = SparseRows(starts, self.rows.features[entries], self.rows.values[entries])
-        offsets, members, weights = map(np.concatenate, by_kind)
-        return Packed(self.layout, self.parents, bounds, rows, offsets, members, weights)
+        return self._holding(places, bounds, rows, map(np.concatenate, by_kind))
 
     def __getitems__(self, positions: Sequence[int]) -> Observations:
         return Observations(self[positions])  # type: ignore[arg-type]
@@ -118,7 +150,7 @@ def _reach(
     bounds: np.ndarray,
     starts: np.ndarray,
     offsets: np.ndarray,
-    members: np.ndarray,
+    picks: np.ndarray,
     documents: int,
     chosen: np.ndarray,
     places: np.ndarray,
@@ -132,7 +164,7 @@ def _reach(
             bag = bounds[1, level] + chosen[above] - bounds[0, parent]
             instances += offsets[bag + 1] - offsets[bag]
             for instance in range(offsets[bag], offsets[bag + 1]):
-                row = bounds[0, level] + members[bounds[2, level] + instance]
+                row = bounds[0, level] + picks[bounds[2, level] + instance]
                 # `places` starts as rubbish, so a place counts only if `chosen` agrees with it.
                 if not (first <= places[row] < count and chosen[places[row]] == row):
                     places[row], chosen[count] = count, row
@@ -171,13 +203,13 @@ def _copy_bags(
     parents: np.ndarray,
     bounds: np.ndarray,
     offsets: np.ndarray,
-    members: np.ndarray,
+    picks: np.ndarray,
     weights: np.ndarray,
     chosen: np.ndarray,
     places: np.ndarray,
     new_bounds: np.ndarray,
     new_offsets: np.ndarray,
-    new_members: np.ndarray,
+    new_picks: np.ndarray,
     new_weights: np.ndarray,
 ) -> None:
     for level in range(1, len(parents)):
@@ -187,7 +219,7 @@ def _copy_bags(
             bag = bounds[1, level] + chosen[above] - bounds[0, parent]
             for instance in range(offsets[bag], offsets[bag + 1]):
                 at = bounds[2, level] + instance
-                new_members[written] = places[bounds[0, level] + members[at]] - new_bounds[0, level]
+                new_picks[written] = places[bounds[0, level] + picks[at]] - new_bounds[0, level]
                 new_weights[written] = weights[at]
                 written += 1
             slot += 1

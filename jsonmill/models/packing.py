@@ -7,164 +7,188 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jsonmill.models import sharing
-from jsonmill.models.levels import Level
-from jsonmill.models.live import find_live
-from jsonmill.models.packed import Packed
-from jsonmill.models.sparse import SparseRows
-from jsonmill.nodes import ArrayNode, Node
+from jsonmill.models.levels import Inputs, Layout, Level, uneven
+from jsonmill.models.packed import Block, Live, Packed
+from jsonmill.models.slots import Slot
+from jsonmill.models.sparse import Placement, is_live, joined
+from jsonmill.models.sparsifiers import DenseSparsifier, Trait
+from jsonmill.nodes import Node
 from jsonmill.nodes import offsets as segments
+from jsonmill.nodes.buffers import Buffer, Dense
+from jsonmill.nodes.tensors import detach_to_numpy
 from jsonmill.tree.errors import StructureError
-from jsonmill.tree.jit import kernel
+
+#: From this many numbers on, a leaf is quicker as a matrix than as sparse entries.
+_BLOCK_WIDTH = 32
 
 
 class _Links(NamedTuple):
     """A bag of one level's rows for each row of its parent."""
 
     offsets: np.ndarray
-    members: np.ndarray
+    picks: np.ndarray
     weights: np.ndarray | None
+
+
+class _Filled(NamedTuple):
+    """The rows of a level at which a leaf is present, and what it holds there."""
+
+    slot: Slot
+    rows: np.ndarray
+    buffer: Buffer
 
 
 _NO_ROWS = np.empty(0, np.int64)
 _NO_LINKS = _Links(np.zeros(1, np.int64), _NO_ROWS, None)
 
 
-def pack(levels: Sequence[Level], layout: str, node: Node, share: bool, ahead: bool) -> Packed:
-    """Pack a node. `ahead` says that it will be used many times, so all sharing is worth it."""
-    live_weights: dict[int, Any] = {}
-    live_leaves: dict[int, list[tuple[Any, Any]]] = {}
-    if node.device is not None:
-        find_live(levels, 0, node, live_weights, live_leaves)
-    share = share and not live_weights and not live_leaves
-    packer = _Packer(levels, (2 if ahead else sharing.MIN_ROWS) if share else None)
-    packer.add(0, node.numpy())
+def pack(layout: Layout, node: Node, shareable: Sequence[bool], ahead: bool = False) -> Packed:
+    """Pack a node.
+
+    `shareable` says for each level whether its equal rows may be computed once. `ahead` says that
+    the pack will be used many times, so that all sharing is worth it.
+    """
+    inputs = layout.match(node)
+    live = _live(layout, inputs) if node.device is not None else None
+    if live is not None:
+        shareable = [False] * len(shareable)
+    packer = _Packer(layout, inputs, live)
+    for number in range(len(layout.levels) - 1, -1, -1):
+        packer.add(number, number > 0 and shareable[number], 2 if ahead else sharing.MIN_ROWS)
     links = packer.links[1:]
     sizes = (
         packer.counts,
-        [0, *(len(k.offsets) for k in links)],
-        [0, *(len(k.members) for k in links)],
+        [0, *(len(link.offsets) for link in links)],
+        [0, *(len(link.picks) for link in links)],
     )
     bounds = np.array([list(accumulate(each, initial=0)) for each in sizes])
     weights = np.ones(bounds[2, -1], np.float32)
-    for level, link in enumerate(links, 1):
+    for number, link in enumerate(links, 1):
         if link.weights is not None:
-            weights[bounds[2, level] : bounds[2, level + 1]] = link.weights
+            weights[bounds[2, number] : bounds[2, number + 1]] = link.weights
+    firsts = bounds[0].tolist()
+    placements = [each._replace(start=firsts[number]) for number, each in packer.placements]
     return Packed(
-        layout,
-        np.array([level.parent for level in levels]),
+        layout.fingerprint,
+        tuple(shareable),
+        layout.parents,
         bounds,
-        packer.rows(bounds[0].tolist()),
+        joined(layout.biases.repeat(packer.counts), placements),
         np.concatenate([_NO_ROWS, *(link.offsets for link in links)]),
-        np.concatenate([_NO_ROWS, *(link.members for link in links)]),
+        np.concatenate([_NO_ROWS, *(link.picks for link in links)]),
         weights,
-        share and ahead and all(level.is_rowwise() for level in levels),
-        live_weights,
-        live_leaves,
+        packer.blocks,
+        packer.nodes,
+        live,
     )
 
 
-class _Packer:
-    def __init__(self, levels: Sequence[Level], min_shared: int | None) -> None:
-        self.levels, self.min_shared = levels, min_shared
-        self.counts, self.links = [0] * len(levels), [_NO_LINKS] * len(levels)
-        self.entries: list[tuple[int, Any, np.ndarray, Any]] = []
+def _live(layout: Layout, inputs: Inputs) -> Live | None:
+    live = Live({}, {})
+    for number, level in enumerate(layout.levels):
+        if level.top not in inputs:
+            continue
+        if level.holder and level.holder.is_bag and is_live(inputs[level.holder].weights):
+            live.weights[number] = inputs[level.holder].weights
+        for slot in level.leaves:
+            if (leaf := inputs[slot]).device is not None and is_live(leaf.data):
+                live.leaves.setdefault(number, []).append((slot, leaf))
+    return live if live.weights or live.leaves else None
 
-    def add(self, number: int, node: Node) -> np.ndarray:
-        """Pack a level and all below it. Gives the packed row of each observation."""
-        level, count = self.levels[number], len(node)
-        leaves, below = level.inputs(node)
-        links = [self._link(child, part) for child, part in zip(level.below, below)]
-        shared = self._shared_rows(level, count, leaves, links)
-        firsts, members = shared or (None, np.arange(count))
+
+class _Packer:
+    def __init__(self, layout: Layout, inputs: Inputs, live: Live | None) -> None:
+        self.levels, self.inputs, self.live = layout.levels, inputs, live
+        self.counts, self.links = [0] * len(self.levels), [_NO_LINKS] * len(self.levels)
+        #: For each level, the packed row of each of its observations.
+        self.picks = [_NO_ROWS] * len(self.levels)
+        self.placements: list[tuple[int, Placement]] = []
+        self.blocks: dict[int, list[Block]] = {}
+        self.nodes: dict[int, list[Node]] = {}
+
+    def add(self, number: int, may_share: bool, min_shared: int) -> None:
+        """Pack a level, after all below it."""
+        level = self.levels[number]
+        if (node := self.inputs.get(level.top)) is None:
+            return
+        count = len(node)
+        leaves = [leaf for slot in level.leaves if len((leaf := self._filled(slot, count)).rows)]
+        links = [self._link(child, count) for child in level.below]
+        shared = None
+        if may_share and count >= min_shared:
+            shared = sharing.distinct_rows(count, _traits(count, leaves, links))
+        firsts, self.picks[number] = shared or (None, np.arange(count))
         self.counts[number] = count if firsts is None else len(firsts)
         for child, link in zip(level.below, links):
             self.links[child] = link if firsts is None else _take(link, firsts)
-        for model, leaf in zip(level.leaves, leaves):
-            rows = (leaf.present if firsts is None else leaf.present[firsts]).nonzero()[0]
-            if len(rows):
-                chosen = rows if firsts is None else firsts[rows]
-                buffer = leaf.buffer if len(rows) == count else leaf.buffer.take(chosen)
-                self.entries.append((number, model.encoder, rows, model.encoder.encode(buffer)))
-        return members
+        for leaf in leaves:
+            self._add_leaf(number, leaf if shared is None else _distinct(leaf, *shared))
+        if level.customs:
+            self.nodes[number] = [self.inputs[slot] for slot in level.customs]
 
-    def _link(self, number: int, node: Any) -> _Links:
-        if self.levels[number].bag is None:
-            return _Links(np.arange(len(node) + 1), self.add(number, node), None)
-        members = self.add(number, node.instances) if node.instances else _NO_ROWS
-        if node.weights is not None and node.weights.shape != members.shape:
-            raise StructureError(
-                f"a bag of {len(members)} instances has {len(node.weights)} weights"
-            )
-        return _Links(segments.checked(node.offsets, len(members)), members, node.weights)
+    def _filled(self, slot: Slot, count: int) -> _Filled:
+        leaf = self.inputs[slot]
+        if self.live is not None and leaf.device is not None and is_live(leaf.data):
+            # Torch's own operations will bring the numbers, so that they get their gradients.
+            rows = detach_to_numpy(leaf.present).nonzero()[0]
+            return _Filled(slot, rows, Dense(np.zeros((len(rows), leaf.width), np.float32)))
+        rows, buffer = leaf.filled()
+        if len(buffer) != len(rows):
+            raise uneven(slot, count, len(buffer))
+        return _Filled(slot, rows, buffer)
 
-    def _shared_rows(
-        self, level: Level, count: int, leaves: list[ArrayNode], links: list[_Links]
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        if self.min_shared is None or count < self.min_shared or level.parent < 0:
-            return None
-        touching = [level, *(self.levels[child] for child in level.below)]
-        if not (level.can_share() and all(each.pools_by_bag() for each in touching)):
-            return None
-        return sharing.distinct_rows(count, _traits(leaves, links))
+    def _add_leaf(self, number: int, leaf: _Filled) -> None:
+        (slot, rows, buffer), count = leaf, self.counts[number]
+        sparsifier = slot.sparsifier
+        is_wide = isinstance(sparsifier, DenseSparsifier) and sparsifier.size > _BLOCK_WIDTH
+        if is_wide and 4 * len(rows) >= count and self.live is None:
+            matrix = sparsifier.matrix(buffer)  # type: ignore[attr-defined]
+            if len(rows) < count:
+                matrix, present = np.zeros((count, sparsifier.size), np.float32), matrix
+                matrix[rows] = present
+            self.blocks.setdefault(number, []).append(Block(slot.first, matrix))
+        else:
+            placement = Placement(0, rows, *sparsifier.entries(buffer), slot.first, sparsifier.size)
+            self.placements.append((number, placement))
 
-    def rows(self, first_rows: list[int]) -> SparseRows:
-        """All entries, sorted by row. Each row starts with its level's bias, feature `level`."""
-        lengths = np.ones(first_rows[-1], np.int64)
-        for number, _, rows, entries in self.entries:
-            lengths[first_rows[number] :][rows] += entries.counts
-        starts = segments.from_lengths(lengths)
-        features, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-        features[starts[:-1]] = np.arange(len(self.counts)).repeat(self.counts)
-        values[starts[:-1]] = 1
-        ends = starts[:-1] + 1
-        for number, encoder, rows, (counts, codes, weights) in self.entries:
-            codes = codes if codes.flags.writeable else codes.copy()
-            span = encoder.first, encoder.size
-            ours = ends[first_rows[number] :]
-            if not _place(rows, counts, codes, weights, *span, ours, features, values):
-                raise StructureError(
-                    f"a leaf of {encoder.form} holds a code or an offset out of range"
-                )
-        return SparseRows(starts, features, values)
+    def _link(self, number: int, count: int) -> _Links:
+        level: Level = self.levels[number]
+        picks = self.picks[number]
+        if level.holder is None or not level.holder.is_bag:
+            return _Links(np.arange(count + 1), picks, None)
+        bag: Any = self.inputs[level.holder]
+        rows, offsets = bag.filled()
+        offsets = segments.checked(offsets, len(picks))
+        offsets = offsets if len(rows) == count else segments.spread(offsets, rows, count)
+        if bag.weights is not None and bag.weights.shape != picks.shape:
+            raise StructureError(f"a bag of {len(picks)} instances has {len(bag.weights)} weights")
+        is_packed = self.live is None or number not in self.live.weights
+        return _Links(offsets, picks, detach_to_numpy(bag.weights) if is_packed else None)
 
 
-def _traits(leaves: list[ArrayNode], links: list[_Links]) -> Iterator[sharing.Trait]:
-    for leaf in leaves:
-        yield from sharing.traits_of(leaf)
+def _traits(
+    count: int, leaves: list[_Filled], links: list[_Links]
+) -> Iterator[tuple[np.ndarray, Trait]]:
+    for slot, rows, buffer in leaves:
+        for trait in slot.sparsifier.traits(buffer):
+            yield rows, trait
+    every = np.arange(count)
     for link in links:
-        yield link.members, link.offsets
+        yield every, (link.picks, link.offsets)
         if link.weights is not None:
-            yield link.weights, link.offsets
+            yield every, (link.weights, link.offsets)
+
+
+def _distinct(leaf: _Filled, firsts: np.ndarray, sets: np.ndarray) -> _Filled:
+    """A leaf at the first row of each set alone."""
+    if len(leaf.rows) == len(sets):
+        return _Filled(leaf.slot, np.arange(len(firsts)), leaf.buffer.take(firsts))
+    own = sets.take(leaf.rows)
+    kept = (firsts.take(own) == leaf.rows).nonzero()[0]
+    return _Filled(leaf.slot, own.take(kept), leaf.buffer.take(kept))
 
 
 def _take(link: _Links, rows: np.ndarray) -> _Links:
     offsets, instances = segments.take(link.offsets, rows)
     weights = None if link.weights is None else link.weights[instances]
-    return _Links(offsets, link.members[instances], weights)
-
-
-@kernel
-def _place(
-    rows: np.ndarray,
-    counts: np.ndarray,
-    codes: np.ndarray,
-    weights: np.ndarray,
-    first: int,
-    size: int,
-    ends: np.ndarray,
-    features: np.ndarray,
-    values: np.ndarray,
-) -> bool:
-    """Append one leaf's entries to their rows. Gives whether its codes and counts were in range."""
-    read, in_range = np.uint64(0), True
-    for i in range(len(rows)):
-        count, written = np.uint64(counts[i]), np.uint64(ends[rows[i]])
-        room = min(len(codes) - np.int64(read), len(features) - ends[rows[i]])
-        if not 0 <= counts[i] <= room:
-            return False
-        for j in range(count):
-            in_range &= 0 <= codes[read + j] < size
-            features[written + j], values[written + j] = codes[read + j] + first, weights[read + j]
-        ends[rows[i]] += counts[i]
-        read += count
-    return in_range
+    return _Links(offsets, link.picks[instances], weights)

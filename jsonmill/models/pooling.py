@@ -28,10 +28,14 @@ class Pooling(nn.Module):
     @override
     def forward(self, x: Tensor, bags: Bags) -> Tensor:
         """From (instances, dim) to (bags, width)."""
-        return bags.or_empty(self.pool(bags.instances(x), bags), self.empty)
+        pooled = self.pool(bags.instances(x), bags)
+        if pooled.shape[-1] not in (1, len(self.empty)):
+            # Only a first call shows the width, and `build_model` makes one.
+            self.empty.data = self.empty.new_zeros(pooled.shape[-1])
+        return bags.or_empty(pooled, self.empty)
 
     def pool(self, x: Tensor, bags: Bags) -> Tensor:
-        """A row for each bag, from a row for each instance. An empty bag's need only be finite."""
+        """A row of any width for each bag, from one for each instance. An empty bag's is finite."""
         raise NotImplementedError
 
 

@@ -2,17 +2,21 @@
 
 import copy
 import pickle
+from collections.abc import Mapping
 from typing import Any
 
 from torch import nn
 
 from jsonmill.tree.errors import StorageError
 
-_FACTORIES = ("layer", "pooling", "layers", "poolings")
+_FACTORIES = ("layer", "pooling", "layers", "poolings", "modules")
 
 
 class Recipe(dict[str, Any]):
     """The arguments of `build_model`. A lambda among them does not keep a model from pickling."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        super().__init__({"modules": {}, "tie": [], "ordered": {}, **given})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recipe, ({**self, **{name: _picklable(self[name]) for name in _FACTORIES}},)
@@ -38,7 +42,7 @@ def outline(model: nn.Module) -> dict[str, str]:
     """The class and the settings of each module within a model."""
     return {
         name: f"{type(module).__name__}({module.extra_repr()})"
-        for name, module in model.named_modules()
+        for name, module in model.named_modules(remove_duplicate=False)
     }
 
 
@@ -47,5 +51,5 @@ def check_unchanged(model: nn.Module, built: dict[str, str]) -> None:
     if changed := dict(outline(model).items() ^ built.items()):
         raise StorageError(
             f"cannot save a model whose module {min(changed)!r} was changed after it was built; "
-            "choose layers and poolings in build_model, or save the model's state_dict"
+            "choose layers, poolings and modules in build_model, or save the model's state_dict"
         )

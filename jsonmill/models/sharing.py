@@ -1,46 +1,40 @@
 """Finding equal rows, so that each distinct subtree is computed once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
-from jsonmill.nodes import ArrayNode, NGrams, Tokens
+from jsonmill.models.sparsifiers import Trait
 from jsonmill.nodes.offsets import checked
+from jsonmill.tree.errors import StructureError
 from jsonmill.tree.jit import kernel
-
-#: Values, and each row's offsets into them; without offsets, every row has equally many.
-type Trait = tuple[np.ndarray, np.ndarray | None]
 
 #: Fewer rows than this are quicker to compute than to compare.
 MIN_ROWS = 512
 _NO_OFFSETS = np.empty(0, np.int64)
 
 
-def traits_of(leaf: ArrayNode) -> Iterator[Trait]:
-    """All that tells the rows of a leaf apart."""
-    if not leaf.present.all():
-        yield leaf.present, None
-    if isinstance(leaf.buffer, NGrams):
-        yield leaf.buffer.strings.data, leaf.buffer.strings.offsets
-    elif isinstance(leaf.buffer, Tokens):
-        yield leaf.buffer.codes, leaf.buffer.offsets
-    else:
-        yield leaf.buffer.arrays()[0], None
+def distinct_rows(
+    count: int, traits: Iterable[tuple[np.ndarray, Trait]]
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The first of each set of equal rows, and each row's set. None if too few rows repeat.
 
-
-def distinct_rows(count: int, traits: Iterable[Trait]) -> tuple[np.ndarray, np.ndarray] | None:
-    """The first of each set of equal rows, and each row's set. None if too few rows repeat."""
-    arguments = [_as_arguments(values, offsets, count) for values, offsets in traits]
-    hashes = np.zeros(count, np.uint64)
-    for each in arguments:
-        _mix(*each, hashes)
+    Each trait comes with the rows that have it, so that the cost follows the values present.
+    """
+    arguments = [(rows, *_as_arguments(*trait, len(rows))) for rows, trait in traits]
+    hashes, held = np.zeros(count, np.uint64), np.zeros(count, np.int32)
+    for number, each in enumerate(arguments):
+        _mix(*each, number + 1, hashes, held)
     firsts, sets = np.empty(count, np.int64), np.empty(count, np.int64)
-    slots = np.full(2 << count.bit_length(), -1, np.int32)
-    distinct = _group(hashes, slots, firsts, sets)
+    buckets = np.full(2 << count.bit_length(), -1, np.int32)
+    distinct = _group(hashes, buckets, firsts, sets)
     if distinct > 0.9 * count:
         return None
-    # Equal hashes are no proof.
-    exact = all(_agree(*each, firsts, sets) for each in arguments)
+    # Equal hashes are no proof: a row must hold all that the first of its set holds, and no more.
+    places, leaders = np.zeros(count, np.int64), firsts.take(sets)
+    exact = (held == held.take(leaders)).all() and all(
+        _agree(*each, leaders, places) for each in arguments
+    )
     return (firsts[:distinct], sets) if exact else None
 
 
@@ -48,6 +42,8 @@ def _as_arguments(
     values: np.ndarray, offsets: np.ndarray | None, count: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Read-only bytes, so that one compiled kernel serves every type; offsets; bytes per step."""
+    if (len(values) if offsets is None else len(offsets) - 1) != count:
+        raise StructureError(f"a leaf or a bag does not have values for its {count} rows")
     raw = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
     step = len(raw) // count if offsets is None else values.itemsize
     offsets = _NO_OFFSETS if offsets is None else checked(offsets, len(values))
@@ -57,10 +53,10 @@ def _as_arguments(
 
 
 @kernel(inline="always")
-def _span(offsets: np.ndarray, step: int, row: int) -> tuple[np.uint64, np.uint64]:
+def _span(offsets: np.ndarray, step: int, place: int) -> tuple[np.uint64, np.uint64]:
     if len(offsets):
-        return np.uint64(offsets[row] * step), np.uint64(offsets[row + 1] * step)
-    return np.uint64(row * step), np.uint64((row + 1) * step)
+        return np.uint64(offsets[place] * step), np.uint64(offsets[place + 1] * step)
+    return np.uint64(place * step), np.uint64((place + 1) * step)
 
 
 @kernel
@@ -73,11 +69,20 @@ def _word(raw: np.ndarray, at: np.uint64) -> np.uint32:
 
 
 @kernel
-def _mix(raw: np.ndarray, offsets: np.ndarray, step: int, hashes: np.ndarray) -> None:
+def _mix(
+    rows: np.ndarray,
+    raw: np.ndarray,
+    offsets: np.ndarray,
+    step: int,
+    salt: int,
+    hashes: np.ndarray,
+    held: np.ndarray,
+) -> None:
     odd, four = np.uint64(0x9E3779B97F4A7C15), np.uint64(4)
-    for row in range(len(hashes)):
-        at, end = _span(offsets, step, row)
-        state = (hashes[row] + end - at) * odd
+    for place in range(len(rows)):
+        row = np.uint64(rows[place])
+        at, end = _span(offsets, step, place)
+        state = (hashes[row] + (np.uint64(salt) << np.uint64(40)) + end - at) * odd
         if end - at >= four:
             while at + four < end:
                 state = (state ^ (state >> np.uint64(32)) ^ np.uint64(_word(raw, at))) * odd
@@ -87,30 +92,43 @@ def _mix(raw: np.ndarray, offsets: np.ndarray, step: int, hashes: np.ndarray) ->
             for byte in range(at, end):
                 state = (state ^ np.uint64(raw[byte])) * odd
         hashes[row] = state ^ (state >> np.uint64(32))
+        held[row] += 1
 
 
 @kernel
-def _group(hashes: np.ndarray, slots: np.ndarray, firsts: np.ndarray, sets: np.ndarray) -> int:
-    distinct, mask = 0, len(slots) - 1
+def _group(hashes: np.ndarray, buckets: np.ndarray, firsts: np.ndarray, sets: np.ndarray) -> int:
+    distinct, mask = 0, len(buckets) - 1
     for row in range(len(hashes)):
-        slot = np.int64(hashes[row] >> np.uint64(1)) & mask
-        while slots[slot] >= 0 and hashes[firsts[slots[slot]]] != hashes[row]:
-            slot = (slot + 1) & mask
-        if slots[slot] < 0:
-            slots[slot], firsts[distinct] = distinct, row
+        at = np.int64(hashes[row] >> np.uint64(1)) & mask
+        while buckets[at] >= 0 and hashes[firsts[buckets[at]]] != hashes[row]:
+            at = (at + 1) & mask
+        if buckets[at] < 0:
+            buckets[at], firsts[distinct] = distinct, row
             distinct += 1
-        sets[row] = slots[slot]
+        sets[row] = buckets[at]
     return distinct
 
 
 @kernel
 def _agree(
-    raw: np.ndarray, offsets: np.ndarray, step: int, firsts: np.ndarray, sets: np.ndarray
+    rows: np.ndarray,
+    raw: np.ndarray,
+    offsets: np.ndarray,
+    step: int,
+    leaders: np.ndarray,
+    places: np.ndarray,
 ) -> bool:
+    """Whether each of these rows has a trait just as the first of its set has it."""
     four, differences = np.uint64(4), np.uint32(0)
-    for row in range(len(sets)):
-        at, end = _span(offsets, step, row)
-        other, other_end = _span(offsets, step, firsts[np.uint64(sets[row])])
+    for place in range(len(rows)):
+        row = np.uint64(rows[place])
+        places[row], leader = place, leaders[row]
+        # `places` still holds those of other traits, so it counts only if `rows` agrees with it.
+        twin = places[np.uint64(leader)]
+        if twin > place or rows[np.uint64(twin)] != leader:
+            return False
+        at, end = _span(offsets, step, place)
+        other, other_end = _span(offsets, step, twin)
         if end - at != other_end - other:
             return False
         if end - at >= four:

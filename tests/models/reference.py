@@ -5,31 +5,30 @@ import torch
 
 import jsonmill as jm
 from jsonmill import models
-from jsonmill.models.levels import levels_of
+from jsonmill.tree.walk import walk
 
 
 def reference(model, x):
-    biases = {level.part: row for row, level in enumerate(levels_of(model.root))}
-    deep = _vectors(model, biases, model.root, x)
+    deep = _vectors(model, model.root, x)
     deep = deep if model.head is None else deep @ model.head.weight + model.head.bias
-    return deep if model.linear is None else (deep + _linear(model, biases, x)) / 2
+    return deep if model.linear is None else (deep + _linear(model, x)) / 2
 
 
-def _vectors(model, biases, part, node):
+def _vectors(model, part, node):
     total = model.embedding.new_zeros(len(node), model.dim)
     if isinstance(node, jm.ArrayNode):
         features = _features(node).to(total)
-        if part.has_vectors:
-            total = features @ part.vectors @ part.projection
+        if part.vectors is not None:
+            total = features @ part.vectors.weight @ part.vectors.projection
         else:
-            total = features @ model.embedding[part.encoder.first :][: features.shape[1]]
+            total = features @ model.embedding[part.slot.first :][: features.shape[1]]
     elif isinstance(node, jm.BagNode):
-        items = _vectors(model, biases, part.item, node.instances)
-        total = _pooled(part.pooling, items, node) @ part.projection
+        items = _vectors(model, part.item, node.instances)
+        total = _pooled(part.pooling, items, node) @ part.projection.weight
     else:
         for name, child in node.children.items():
-            total = total + _vectors(model, biases, part.branches()[name], child)
-    return total if part.layer is None else part.layer(total + model.embedding[biases[part]])
+            total = total + _vectors(model, part.branches()[name], child)
+    return total if part.layer is None else part.layer(total + model.embedding[part.slot.bias])
 
 
 def _features(leaf):
@@ -57,14 +56,16 @@ def _pooled(pooling, items, bag):
     return torch.stack(rows) if rows else items.new_zeros(0, 2 * items.shape[1] + 1)
 
 
-def _linear(model, biases, x):
+def _linear(model, x):
     """A linear map of the roots of feature counts, the mean numbers and the log sizes of levels."""
-    counts = torch.zeros(len(x), len(model.linear), dtype=torch.float64)
+    weights = model.linear.table.weight
+    levels = sum(part.layer is not None for _, part in walk(model.root))
+    counts = torch.zeros(len(x), len(weights), dtype=torch.float64)
     means = torch.zeros_like(counts)
 
     def add(part, node, times):
         if part.layer is not None:
-            counts[:, biases[part]] = times.sum(1)
+            counts[:, part.slot.bias] = times.sum(1)
         if isinstance(node, jm.BagNode):
             lengths = torch.from_numpy(node.lengths)
             add(part.item, node.instances, times.repeat_interleave(lengths, 1) * _weights(node))
@@ -72,7 +73,7 @@ def _linear(model, biases, x):
             for name, child in node.children.items():
                 add(part.branches()[name], child, times)
         else:
-            features, first = _features(node).double(), part.encoder.first
+            features, first = _features(node).double(), part.slot.first
             last = first + features.shape[1] - 1
             if isinstance(node.data, np.ndarray):
                 sums = times @ features
@@ -84,7 +85,7 @@ def _linear(model, biases, x):
             counts[:, first : last + 1] = times @ features
 
     add(model.root, x, torch.eye(len(x), dtype=torch.float64))
-    scales = torch.from_numpy(model._flatten.scales)
+    scales = torch.from_numpy(model.linear.flatten.scales)
     flat = (counts / counts.sum(1, keepdim=True)).sqrt() + scales * means
-    flat[:, : len(biases)] = (scales * counts.log1p())[:, : len(biases)]
-    return flat.to(model.linear) @ model.linear
+    flat[:, :levels] = (scales * counts.log1p())[:, :levels]
+    return flat.to(weights) @ weights

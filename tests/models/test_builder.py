@@ -194,10 +194,10 @@ def test_a_hundred_levels(copied, wrap):
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda state: state["weights"].pop("embedding"),
+        lambda state: state["weights"].pop("table.weight"),
         lambda state: state["weights"].update(extra=torch.zeros(1)),
-        lambda state: state["weights"].update(embedding=torch.zeros(2, 6)),
-        lambda state: state["weights"].update(embedding=state["weights"]["embedding"].long()),
+        lambda state: state["weights"].update({"table.weight": torch.zeros(2, 6)}),
+        lambda state: state["weights"].update({k: v.long() for k, v in state["weights"].items()}),
         lambda state: state["recipe"].update(dim=7),
         lambda state: state["recipe"].update(extractor=EXTRACTOR.drop("name")),
         lambda state: state.pop("recipe"),

@@ -12,4 +12,4 @@ def test_a_flattener_gives_the_rows_that_the_linear_branch_reads():
     model, flattener = built(outputs=2, linear=True), Flattener(EXTRACTOR)
     rows = torch.from_numpy(flattener(X).toarray())
     assert rows.shape == (30, flattener.width)
-    assert_alike(rows @ model.linear, model(X, separate=True)[1, 0])
+    assert_alike(rows @ model.linear.table.weight, model(X, separate=True)[1, 0])

@@ -65,7 +65,8 @@ def test_standardising_centres_the_pooled_bags_and_is_saved(members, tmp_path):
     hook = model["$"].pooling.register_forward_hook(lambda *call: seen.append(call[2]))
     model.standardise(x)
     hook.remove()
-    scaled = seen[0].view(members, len(x), -1) * model["$"].scale + model["$"].shift
+    scaling = model["$"].standardiser
+    scaled = seen[0].view(members, len(x), -1) * scaling.scale + scaling.shift
     assert scaled.mean(1).abs().max() < 1e-4 and scaled[..., -1].std() > 1
     jm.save(model, tmp_path / "model.jm")
     assert torch.equal(jm.load(tmp_path / "model.jm")(x), model(x))

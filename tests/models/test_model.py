@@ -104,10 +104,10 @@ def test_a_pack_is_indexed_like_its_node(index, share):
 def test_word_vectors_are_trained_unless_frozen(frozen):
     x = words(frozen)
     model = jm.build_model(x, 6, **LINEAR)
-    assert_alike(model["first"].vectors.detach(), torch.from_numpy(x["first"].data.vectors))
+    assert_alike(model["first"].vectors.weight.detach(), torch.from_numpy(x["first"].data.vectors))
     results = with_gradients(model, x)
     assert_alike(results, with_gradients(model, x, reference))
-    assert sum(name.endswith("vectors") for name in results) == (0 if frozen else 2)
+    assert sum(name.endswith("vectors.weight") for name in results) == (0 if frozen else 2)
     assert all(each is not None for each in with_gradients(model, x[1]).values())
 
 
@@ -246,14 +246,14 @@ def test_a_node_that_was_spoiled_after_its_checks_never_reaches_a_kernel(spoil):
         except ValueError, IndexError:  # Ours, or numpy's own check.
             refused += 1
             continue
-        assert 0 <= packed.rows.features.min() <= packed.rows.features.max() < len(model.linear)
+        assert 0 <= packed.rows.features.min() <= packed.rows.features.max() < len(model.embedding)
         assert model(packed[::-1]).isfinite().all()
     assert refused >= 6
 
 
 def test_a_bag_with_too_few_instances_is_refused():
     items = X["items"]
-    x = X.with_children({**X.children, "items": items.with_children({"data": items.data[:3]})})
+    x = X.with_children({**X.children, "items": jm.BagNode.trusted(items.data[:3], items.offsets)})
     with pytest.raises(jm.StructureError, match="offsets"):
         built()(x)
 

@@ -1,0 +1,136 @@
+"""Sparsifiers: each gives the rows of one kind of leaf as sparse features.
+
+A missing row has no features, and every present row has some. The learned vector for a missing
+value is therefore part of its level's bias, and missing values cost no time.
+"""
+
+import abc
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple, override
+
+import numpy as np
+
+from jsonmill.nodes import Codes, NGrams, Tokens
+from jsonmill.nodes.buffers import Buffer, Dense
+from jsonmill.nodes.offsets import from_lengths
+from jsonmill.tree.errors import StructureError
+
+# Numbers pass almost unchanged up to this size, and grow logarithmically beyond.
+_KNEE = 4
+
+#: Values, and each row's offsets into them; without offsets, every row has equally many.
+type Trait = tuple[np.ndarray, np.ndarray | None]
+
+
+class Entries(NamedTuple):
+    """Row ``i`` has the next ``counts[i]`` of the `features` and of their `values`."""
+
+    counts: np.ndarray
+    features: np.ndarray
+    values: np.ndarray
+
+
+class Sparsifier(abc.ABC):
+    """Turns a leaf's rows into `size` features. `sparsifier_for` picks one for a buffer."""
+
+    size: int
+
+    @abc.abstractmethod
+    def entries(self, buffer: Any) -> Entries:
+        """The features of rows that are all present, numbered from 0."""
+
+    def traits(self, buffer: Any) -> Iterator[Trait]:
+        """All that tells these rows apart. A subclass may know something quicker to compare."""
+        counts, features, values = self.entries(buffer)
+        yield features, from_lengths(counts)
+        yield values, from_lengths(counts)
+
+
+@functools.singledispatch
+def sparsifier_for(buffer: Buffer) -> Sparsifier:
+    """The sparsifier of a leaf's buffer. ``sparsifier_for.register(kind, make)`` adds one."""
+    raise StructureError(
+        f"no sparsifier reads a leaf of {type(buffer).__name__}; register one with "
+        "jsonmill.models.sparsifier_for, or give build_model a module for its path in modules="
+    )
+
+
+class DenseSparsifier(Sparsifier):
+    """A feature for each column, tamed by `tame`, and a last one that says the row is present."""
+
+    def __init__(self, buffer: Dense) -> None:
+        self.size = buffer.width + 1
+
+    def matrix(self, buffer: Dense) -> np.ndarray:
+        """The features as an array of shape (rows, size)."""
+        values = np.ones((len(buffer), self.size), np.float32)
+        values[:, :-1] = tame(buffer.values, np)
+        values[~np.isfinite(values)] = 0
+        return values
+
+    @override
+    def entries(self, buffer: Dense) -> Entries:
+        return entries_of(self.matrix(buffer))
+
+    @override
+    def traits(self, buffer: Dense) -> Iterator[Trait]:
+        yield buffer.values, None
+
+
+class CodeSparsifier(Sparsifier):
+    """A feature for each code."""
+
+    def __init__(self, buffer: Codes) -> None:
+        self.size = buffer.width
+
+    @override
+    def entries(self, buffer: Codes) -> Entries:
+        count = len(buffer)
+        return Entries(np.ones(count, np.int64), buffer.values, np.ones(count, np.float32))
+
+    @override
+    def traits(self, buffer: Codes) -> Iterator[Trait]:
+        yield buffer.values, None
+
+
+class TokenSparsifier(Sparsifier):
+    """A feature for each code, divided by the root of their number; a last one for no codes."""
+
+    def __init__(self, buffer: Tokens | NGrams) -> None:
+        self.size = buffer.width + 1
+
+    @override
+    def entries(self, buffer: Tokens | NGrams) -> Entries:
+        tokens = buffer.tokens()
+        counts, codes = tokens.offsets[1:] - tokens.offsets[:-1], tokens.codes
+        if not counts.all():
+            codes = np.insert(
+                codes.astype(np.int32), tokens.offsets[:-1][counts == 0], self.size - 1
+            )
+            counts = np.maximum(counts, 1)
+        return Entries(counts, codes, (1 / np.sqrt(counts, dtype=np.float32)).repeat(counts))
+
+    @override
+    def traits(self, buffer: Tokens | NGrams) -> Iterator[Trait]:
+        if isinstance(buffer, NGrams):
+            yield buffer.strings.data, buffer.strings.offsets
+        else:
+            yield buffer.codes, buffer.offsets
+
+
+sparsifier_for.register(Dense, DenseSparsifier)
+sparsifier_for.register(Codes, CodeSparsifier)
+sparsifier_for.register(Tokens | NGrams, TokenSparsifier)
+
+
+def entries_of(matrix: np.ndarray) -> Entries:
+    """Every cell of a matrix as an entry."""
+    features = np.empty(matrix.shape, np.int32)
+    features[:] = np.arange(matrix.shape[1])
+    return Entries(np.full(len(matrix), matrix.shape[1]), features.ravel(), matrix.ravel())
+
+
+def tame(numbers: Any, library: Any) -> Any:
+    """Keep ordinary numbers, and bring extreme ones within a few hundred; in numpy or torch."""
+    return library.asinh(numbers / _KNEE) * _KNEE

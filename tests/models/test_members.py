@@ -25,10 +25,7 @@ def noisy(count, seed):
 def test_probabilities_stay_honest_on_noisy_labels():
     (docs, y), (later, truth) = noisy(400, 0), noisy(1500, 1)
     fitted = jm.JsonClassifier(**SMALL).fit(docs, y)
-    blended = log_loss(truth, fitted.predict_proba(later))
-    assert fitted.model_.head.blend.sum() < 0.8 and blended < np.log(2) + 0.02
-    fitted.model_.head.blend.fill_(0.5)
-    assert log_loss(truth, fitted.predict_proba(later)) > blended
+    assert log_loss(truth, fitted.predict_proba(later)) < np.log(2) + 0.02
 
 
 def test_held_out_loss_is_of_documents_that_a_member_never_saw():

@@ -3,22 +3,26 @@
 import codecs
 import gc
 import json
+import math
 import os
 import re
 from typing import Any
 
 import orjson
 
+from jsonmill.columns.long_integers import holds_long_integer
 from jsonmill.tree.limits import MAX_DEPTH, MAX_VALUE_BYTES
 
 WHITESPACE = b" \t\r\n"
 
-# orjson refuses more than 1,024 levels. Inside these brackets, it enforces our limit for nothing.
+# orjson refuses more than 1,024 levels, so inside these brackets it enforces our limit. That costs
+# 924 lists for a chunk, where `_is_too_deep` visits every value again: see benchmarks/parsing.py.
 _PADDING = 1024 - MAX_DEPTH
 _OPEN, _CLOSE = b"[" * _PADDING, b"0" + b"]" * _PADDING
 # A number that no file holds. One follows each text that is parsed along with others, so a text
 # that is cut short, or holds two values, shows as a marker out of place.
-_MARKER = int.from_bytes(os.urandom(7)) + (1 << 56)
+# It has 15 digits, too few to be looked at as a long integer.
+_MARKER = int.from_bytes(os.urandom(6)) + (1 << 48)
 SEPARATOR = b",%d," % _MARKER
 # What is left of a line where a string is cut off, perhaps in the middle of an escape.
 _CUT_STRING = re.compile(r"(?:\\|\\?u[0-9a-fA-F]{0,3})?\r?\n")
@@ -32,21 +36,21 @@ class Broken(Exception):
         self.cause, self.line, self.limit = cause, line, limit
 
 
-class TooLarge(Broken):
-    """A value past the limit on size. There is no reading on after one."""
+class Fatal(Broken):
+    """A fault that is not confined to one document, and so is never skipped."""
 
 
 def check_size(size: int) -> None:
     """Refuse a value of this many bytes, if it is past the limit."""
     if size > MAX_VALUE_BYTES:
         cause = "one JSON value is longer than the limit of 1 GiB of text; write it as JSON Lines"
-        raise TooLarge(cause, limit=True)
+        raise Fatal(cause, limit=True)
 
 
 def parse(text: bytes) -> Any:
     """The one value in a text."""
     try:
-        value = orjson.loads(text)
+        value = _parse_leniently(text) if holds_long_integer(text) else orjson.loads(text)
     except orjson.JSONDecodeError as error:
         if "depth limit" in error.msg or "recursion" in error.msg:
             raise _too_deep() from None
@@ -83,6 +87,8 @@ def is_value(text: bytes) -> bool:
 
 
 def _parse_padded(text: bytes) -> list[Any] | None:
+    if holds_long_integer(text):
+        return None
     try:
         values = orjson.loads(b"".join((_OPEN, text, _CLOSE)))
     except orjson.JSONDecodeError:
@@ -93,10 +99,7 @@ def _parse_padded(text: bytes) -> list[Any] | None:
 
 
 def _integer(digits: str) -> int | float:
-    # As orjson reads them, so that a number does not depend on what else is on its line.
-    if len(digits) <= 20 and -(1 << 63) <= (number := int(digits)) < 1 << 64:
-        return number
-    return float(digits)
+    return int(digits) if math.isfinite(rounded := float(digits)) else rounded
 
 
 _LENIENT = json.JSONDecoder(parse_int=_integer, parse_constant=lambda _: None)

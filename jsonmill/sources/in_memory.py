@@ -1,7 +1,9 @@
 """Python objects, as parts."""
 
 import io
+import os
 import pickle
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, override
@@ -13,12 +15,13 @@ from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import as_json
 from jsonmill.sources.chunks import chunk_length, is_wide
 from jsonmill.sources.source import Part, Source, digest, unique_stamp
-from jsonmill.tree.errors import ReadError
+from jsonmill.tree.errors import ReadError, brief
 
 _SAMPLE = 16
 _CHUNKS_IN_PART = 8
 # A small sample can mislead, so its word is taken only so far.
 _LONGEST_CHUNK = 4096
+_FILE_NAME = re.compile(r"\.(?:\w*json\w*|parquet|pq)(?:\.\w+){0,2}$", re.IGNORECASE)
 
 
 class _ObjectPart(Part):
@@ -53,6 +56,8 @@ class ObjectSource(Source):
     def parts(self) -> Iterator[Part]:
         documents, empty = iter(self.documents), True
         while taken := list(islice(documents, _SAMPLE)):
+            if empty:
+                _refuse_file_names(taken)
             empty, length = False, len(taken)
             if length == _SAMPLE:
                 size = _text_size(taken[::4])
@@ -66,8 +71,24 @@ class ObjectSource(Source):
     def columns(self) -> Iterator[Column]:
         documents = self.documents
         if type(documents) is list and 0 < len(documents) < _SAMPLE:
+            _refuse_file_names(documents)
             return iter((ObjectColumn(documents),))
         return (column for part in self.parts() for column in part.columns())
+
+
+def _refuse_file_names(documents: list[Any]) -> None:
+    if isinstance(documents[0], str | os.PathLike) and all(map(_names_a_file, documents)):
+        raise TypeError(
+            f"expected documents, not names of files such as {brief(os.fspath(documents[0]))}; "
+            "for the documents in them, use jm.read(names)"
+        )
+
+
+def _names_a_file(value: Any) -> bool:
+    if not isinstance(value, str):
+        return isinstance(value, os.PathLike)
+    # A bare string is a document too, so the name must lead somewhere.
+    return bool(_FILE_NAME.search(value[-80:])) and ("://" in value or os.path.exists(value))
 
 
 def _text_size(documents: list[Any]) -> int:

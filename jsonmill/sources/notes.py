@@ -33,6 +33,9 @@ class ReadNotes:
     #: Whether `at` matched; if not, how many of its steps did, and the message for that.
     matched: bool = False
     miss: tuple[int, str] | None = None
+    #: How many values the files held; and if each held a frame, not a document, what to say.
+    values: int = 0
+    doubt: str | None = None
 
     def add(self, later: ReadNotes) -> None:
         """Take in the notes of the next part."""
@@ -42,6 +45,9 @@ class ReadNotes:
         self.filled |= later.filled
         self.blank = self.blank or later.blank
         self.matched |= later.matched
+        if later.values:
+            self.doubt = (later.doubt and self.doubt) if self.values else later.doubt
+            self.values += later.values
         if later.miss and (self.miss is None or later.miss[0] > self.miss[0]):
             self.miss = later.miss
 
@@ -51,6 +57,8 @@ class ReadNotes:
             lines = "1 line" if self.skipped == 1 else f"{self.skipped:,} lines"
             message = f"skipped {lines} that could not be read; first: {self.first_fault.error()}"
             warnings.warn(message, SkippedWarning, stacklevel=2)
+        if self.complete and self.doubt:
+            warnings.warn(self.doubt, UserWarning, stacklevel=2)
         if self.complete and self.blank and not self.filled:
             raise ReadError(f"{self.blank} is empty; expected JSON documents")
         if self.complete and self.miss and not self.matched:

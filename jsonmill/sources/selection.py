@@ -1,11 +1,11 @@
 """Documents that sit inside a wrapper."""
 
-import difflib
 from itertools import islice
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import ARRAY, OBJECT
 from jsonmill.sources.notes import ReadNotes
+from jsonmill.tree.errors import nearest
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path
 
 _KEYS_TRIED, _KEYS_SHOWN = 1000, 8
@@ -35,10 +35,10 @@ def _explain(column: Column, path: Path, number: int, name: str) -> str:
     problem = f"at={format_path(path)!r} matches nothing in {name}"
     keys = list(islice(column.key_counts(), _KEYS_TRIED))
     if keys and isinstance(step, str):
-        nearest = difflib.get_close_matches(step, keys, 1, cutoff=0)[0]
-        shown = ", ".join(format_path((*above, key)) for key in keys[:_KEYS_SHOWN])
+        key = nearest(step, keys) or step
+        shown = ", ".join(format_path((*above, each)) for each in keys[:_KEYS_SHOWN])
         more = " and more" if len(keys) > _KEYS_SHOWN else ""
-        offer = format_path((*above, nearest, *below))
+        offer = format_path((*above, key, *below))
         return f"{problem}; did you mean {offer}? There is {shown}{more}"
     if ARRAY in column.kinds():
         return f"{problem}; did you mean {format_path((*above, ITEMS, step, *below))}?"

@@ -14,7 +14,7 @@ except ImportError as error:
 
 from jsonmill.columns.arrow import arrow_column
 from jsonmill.columns.column import Column
-from jsonmill.sources.files.locations import File
+from jsonmill.sources.files.file import File
 from jsonmill.sources.files.partitions import Partition
 from jsonmill.sources.frames.arrow import BATCH_BYTES, rows_in, rows_of
 from jsonmill.sources.notes import ReadNotes
@@ -87,7 +87,13 @@ def _opened(file: File) -> Iterator[Any]:
     with file.open() as stream:
         try:
             # With a buffer, a large row group is streamed rather than read whole.
-            yield pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
+            yield pq.ParquetFile(
+                stream,
+                buffer_size=1 << 16,
+                pre_buffer=False,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # Nanoseconds reach only from 1677 to 2262.
+            )
         except (pa.ArrowException, OSError) as error:
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise

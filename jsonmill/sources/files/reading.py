@@ -7,7 +7,10 @@ from typing import IO, Any, Literal, override
 
 import attrs
 
-from jsonmill.sources.files.locations import File, find_files
+from jsonmill.sources.files.file import File
+from jsonmill.sources.files.finding import find_files
+from jsonmill.sources.files.logged_tables import refuse_tables
+from jsonmill.sources.files.names import is_web
 from jsonmill.sources.files.partitions import with_integers
 from jsonmill.sources.files.text.parts import text_parts
 from jsonmill.sources.source import Part, Source
@@ -63,7 +66,8 @@ def read(
         for each in locations
         for file in find_files(_standard_input() if each == "-" else each, storage_options or {})
     ]
-    # The temporary copy of a stream lasts only as long as its own `File`, so that is kept.
+    if len(files) > 1 or files[0].name != str(locations[0]):  # One named file is just that file.
+        refuse_tables(f for f in files if f.is_parquet and not (f.content or is_web(f.path)))
     files = [
         attrs.evolve(file, partition=partition) if partition else file
         for file, partition in zip(files, with_integers([file.partition for file in files]))
@@ -84,6 +88,8 @@ class _Files(Source):
 
     @override
     def parts(self) -> Iterator[Part]:
+        for mount in {file.mount for file in self.files}:
+            mount.refresh()
         for file in self.files:
             if file.is_parquet:
                 from jsonmill.sources.files.parquet import parquet_parts

@@ -4,49 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
-from jsonmill.columns.parsing import WHITESPACE, Broken, check_size, parse, parse_items
+from jsonmill.columns.parsing import WHITESPACE, Broken, Fatal, check_size, parse, parse_items
+from jsonmill.sources.files.text.brackets import Scanner
 from jsonmill.sources.files.text.lines import Cursor, Piece
-
-_STEP = np.zeros(256, np.int32)
-_STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
-
-
-class _Scanner:
-    """Follows strings and brackets from one block of text to the next."""
-
-    def __init__(self, depth: int) -> None:
-        self._depth, self._quoted, self._escaped = depth, False, False
-
-    def scan(self, block: bytes) -> tuple[Iterator[int], int | None]:
-        """The commas between the array's items, last first; and where it closes, if it does."""
-        if self._escaped:
-            block = b"_" + block[1:]
-        if b"\\" in block:
-            block = block.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-        self._escaped = block.endswith(b"\\")
-        text = np.frombuffer(block, np.uint8)
-        folded = text | 32  # Square brackets become braces.
-        places = np.flatnonzero((text == 34) | (folded == 123) | (folded == 125))
-        marks = text.take(places)
-        # Entry i of these is the state in the gap before mark i.
-        quoted = np.logical_xor.accumulate(np.concatenate(([self._quoted], marks == 34)))
-        steps = np.concatenate(([self._depth], _STEP.take(marks) * ~quoted[1:]), dtype=np.int32)
-        depths = steps.cumsum(dtype=np.int32)
-        self._depth, self._quoted = int(depths[-1]), bool(quoted[-1])
-        closed = np.flatnonzero(depths <= 0)
-        stop = closed[0] if len(closed) else len(depths)
-        gaps = np.flatnonzero((depths[:stop] == 1) & ~quoted[:stop])
-        bounds = np.concatenate(([0], places, [len(block)]))
-        return _commas(block, bounds, gaps), int(places[stop - 1]) if len(closed) else None
-
-
-def _commas(block: bytes, bounds: np.ndarray, gaps: np.ndarray) -> Iterator[int]:
-    for gap in gaps[::-1]:
-        start, end = bounds[gap : gap + 2].tolist()
-        while (end := block.rfind(b",", start, end)) >= 0:
-            yield end
 
 
 def find_cuts(blocks: Iterable[bytes], several_lines: bool) -> list[int] | None:
@@ -54,7 +14,7 @@ def find_cuts(blocks: Iterable[bytes], several_lines: bool) -> list[int] | None:
 
     None if the array does not close, is followed by more, or lacks the `several_lines` asked for.
     """
-    scanner, cuts, position, closed = _Scanner(1), list[int](), 0, False
+    scanner, cuts, position, closed = Scanner(1), list[int](), 0, False
     for block in blocks:
         if not cuts:
             if (start := block.find(b"[")) < 0:
@@ -100,7 +60,7 @@ def _between(blocks: Iterator[bytes], cuts: list[int]) -> Iterator[bytes]:
     for start, end in pairwise([-1, *cuts]):
         while len(buffer) < end - start:
             if (block := next(blocks, None)) is None:
-                raise Broken("the file was shortened while it was read")
+                raise Fatal("the file was shortened while it was read")
             buffer += block
         text = bytes(memoryview(buffer)[: end - start - 1])
         del buffer[: end - start]
@@ -109,7 +69,7 @@ def _between(blocks: Iterator[bytes], cuts: list[int]) -> Iterator[bytes]:
 
 def _read_singly(text: bytes, cursor: Cursor) -> list[Any]:
     documents = []
-    for start, end in pairwise([-1, *sorted(_Scanner(1).scan(text)[0]), len(text)]):
+    for start, end in pairwise([-1, *sorted(Scanner(1).scan(text)[0]), len(text)]):
         item = text[start + 1 : end]
         try:
             if not item.strip(WHITESPACE):

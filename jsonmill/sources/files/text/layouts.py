@@ -29,6 +29,10 @@ _FORMATS = {
 }
 
 
+#: How the files that `jm.save` and `jm.write_dataset` write start.
+SAVED = re.compile(rb'\{"format":"jsonmill[a-z-]*","version":\d')
+
+
 def take_head(blocks: Iterator[bytes]) -> list[bytes]:
     """The first blocks, with a few lines unless those are huge. Empty if all are blank."""
     head: list[bytes] = []
@@ -48,6 +52,8 @@ def take_head(blocks: Iterator[bytes]) -> list[bytes]:
 
 def holds_lines(head: bytes) -> bool:
     """Whether a text starts as JSON Lines of more than one line."""
+    if SAVED.match(head):
+        return False
     if bracket := _LONE_BRACKET.search(b"\n" + head):
         text = head[bracket.start() :]
         if head.startswith((b" ", b"\t"), bracket.end() - 1) or _starts_with_value(text):

@@ -13,6 +13,7 @@ from jsonmill.columns.parsing import (
     parse,
     parse_separated,
 )
+from jsonmill.sources.files.text.brackets import SEAM, cut_at_seams
 
 #: Some documents, and the bytes of text that they took.
 type Piece = tuple[list[Any], int]
@@ -90,12 +91,26 @@ class Fragments:
             documents.append(parse(text))
             self._broken = None
         except Broken as broken:
+            if joined := _back_to_back(text):
+                documents += joined
+                self._broken = None
+                return
             cursor.skip(text, broken)
             # Only a text that leaves a bracket open can go on in the next one.
             is_open = text.count(b"{") + text.count(b"[") > text.count(b"}") + text.count(b"]")
             spans = b"\n" in text.strip(WHITESPACE) or text.rstrip(WHITESPACE)[-1:] in b"{["
             self._broken = broken.with_traceback(None) if is_open and spans else None
             self._indent = indent_of(text)
+
+
+def _back_to_back(text: bytes) -> list[Any] | None:
+    """The documents in a text that holds several, if all of it can be read."""
+    if not SEAM.search(text) or len(texts := cut_at_seams(text)) < 2:
+        return None
+    try:
+        return list(map(parse, texts))
+    except Broken:
+        return None
 
 
 def indent_of(text: bytes) -> int:

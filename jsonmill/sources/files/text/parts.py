@@ -10,13 +10,17 @@ import attrs
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.objects import ObjectColumn
-from jsonmill.columns.parsing import WHITESPACE, Broken, TooLarge
+from jsonmill.columns.parsing import WHITESPACE, Broken, Fatal
 from jsonmill.sources.chunks import chunk_length, is_full, is_wide
-from jsonmill.sources.files.locations import Damaged, File, blocks_of
+from jsonmill.sources.files.decoding import Damaged, blocks_of
+from jsonmill.sources.files.file import File, check_end
+from jsonmill.sources.files.names import is_web
+from jsonmill.sources.files.text import joined
 from jsonmill.sources.files.text.arrays import find_cuts, read_array
-from jsonmill.sources.files.text.layouts import holds_lines, other_format, take_head
+from jsonmill.sources.files.text.frame_layouts import frame_layout
+from jsonmill.sources.files.text.layouts import SAVED, holds_lines, other_format, take_head
 from jsonmill.sources.files.text.lines import Cursor, Piece, read_lines, whole_lines
-from jsonmill.sources.files.text.pretty import read_pretty
+from jsonmill.sources.files.text.pretty import read_pretty, read_records
 from jsonmill.sources.notes import Fault, ReadNotes
 from jsonmill.sources.selection import select
 from jsonmill.sources.source import PART_BYTES, Part, digest
@@ -35,16 +39,15 @@ def text_parts(file: File, at: Path | None, skip: bool) -> Iterator[Part]:
 
 
 def _has_plain_lines(file: File) -> bool:
-    # Not every web server can send a range of bytes.
-    if file.compression or "http" in file.system.protocol:
+    if file.compression or is_web(file.path):
         return False
     with file.open() as stream:
         if not json.detect_encoding(stream.read(4)).startswith("utf-8"):
             return False
     try:
         return holds_lines(b"".join(take_head(file.blocks())))
-    except Broken:
-        return False
+    except Broken as broken:
+        raise _Fault(file, 0, 0, broken.cause, broken.limit).error() from None
 
 
 @attrs.frozen
@@ -59,9 +62,10 @@ class _Fault(Fault):
     @override
     def error(self) -> ReadError:
         line, left = self.line + 1, self.offset
-        with self.file.open() as stream:
-            while left and (block := stream.read(min(left, PART_BYTES))):
-                line, left = line + block.count(b"\n"), left - len(block)
+        if left:
+            with self.file.open() as stream:
+                while left and (block := stream.read(min(left, PART_BYTES))):
+                    line, left = line + block.count(b"\n"), left - len(block)
         cause = self.cause
         try:
             if other := other_format(next(self.file.blocks(), b"")):
@@ -101,7 +105,7 @@ class _Reader(Cursor):
     @override
     def skip(self, text: bytes, broken: Broken) -> None:
         fault = _Fault(self.file, self.offset, self.line + broken.line, broken.cause, broken.limit)
-        if not self.part.skip or isinstance(broken, TooLarge):
+        if not self.part.skip or isinstance(broken, Fatal):
             raise fault.error() from None
         self.notes.filled = True
         self.notes.skipped += text.strip(WHITESPACE).count(b"\n") + 1
@@ -110,6 +114,8 @@ class _Reader(Cursor):
     def pieces(self) -> Iterator[Piece]:
         try:
             for documents, size in self._whole() if self.part.start is None else self._range():
+                if self.at is None:
+                    self._watch_for_lone_value(documents)
                 for key, value in self.file.partition:
                     _add_field(documents, key, value)
                 if self.at is not None:
@@ -122,15 +128,30 @@ class _Reader(Cursor):
             self.skip(b"", broken)
         self.notes.complete = True
 
+    def _watch_for_lone_value(self, documents: list[Any]) -> None:
+        notes = self.notes
+        if documents:
+            notes.values += len(documents)
+            notes.doubt = frame_layout(documents[0], self.file.name) if notes.values == 1 else None
+
     def _whole(self) -> Iterator[Piece]:
-        rest = self.file.blocks(self.part.moved)
+        rest = self.file.blocks(self.part.moved, self.part.size)
         if not (head := take_head(rest)):
             self.notes.blank = self.file.name
             return iter(())
         self.notes.filled = True
         start, blocks = b"".join(head), chain(head, rest)
+        if SAVED.match(start):
+            raise ReadError(
+                f"{self.file.name} holds no documents: it is a model or something else that "
+                "jsonmill saved, which jm.load opens; a command takes MODEL before FILES"
+            )
         if holds_lines(start):
             return read_lines(whole_lines(blocks), self)
+        if start.lstrip(WHITESPACE).startswith(joined.RECORD_SEPARATOR):
+            return read_records(joined.sequence(blocks), self)
+        if joined.starts_back_to_back(start):
+            return read_records(joined.back_to_back(blocks), self)
         if start.lstrip(WHITESPACE).startswith(b"[") and (cuts := self._find_cuts()):
             if self.at is not None:  # The path may start at the array, or at its items.
                 self.at = self.at[self.at[0] is ITEMS :] if self.at else None
@@ -138,10 +159,7 @@ class _Reader(Cursor):
         return read_pretty(whole_lines(blocks), self)
 
     def _find_cuts(self) -> list[int] | None:
-        try:
-            return find_cuts(self.file.blocks(), self.file.named_as_lines)
-        except Damaged:
-            return None
+        return find_cuts(self.file.blocks(size=self.part.size), self.file.named_as_lines)
 
     def _range(self) -> Iterator[Piece]:
         self.notes.filled = True
@@ -158,6 +176,7 @@ class _Reader(Cursor):
                         break
             else:
                 position = 3 if stream.read(3) == codecs.BOM_UTF8 else 0
+            check_end(position, start)
             self.offset = position
             stream.seek(position)
             for block in blocks_of(stream) if position < stop else ():
@@ -167,6 +186,7 @@ class _Reader(Cursor):
                 yield block[:end] if end else block
                 if end:
                     return
+            check_end(position, stop)
 
 
 def _add_field(documents: list[Any], key: str, value: Any) -> None:

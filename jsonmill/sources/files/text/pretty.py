@@ -18,7 +18,7 @@ from jsonmill.columns.parsing import (
     is_value,
     parse_separated,
 )
-from jsonmill.sources.files.locations import Damaged
+from jsonmill.sources.files.decoding import Damaged
 from jsonmill.sources.files.text.lines import Cursor, Fragments, Piece
 
 _GOES_ON, _CARRIES_ON = (np.isin(np.arange(256), list(marks)) for marks in (b",:[{", b",:]}"))
@@ -40,8 +40,13 @@ def document_starts(text: bytes, before: int = 0) -> tuple[list[int], int]:
 
 def read_pretty(texts: Iterable[bytes], cursor: Cursor) -> Iterator[Piece]:
     """The documents in blocks of whole lines."""
+    return read_records(_records(texts), cursor)
+
+
+def read_records(runs: Iterable[list[bytes]], cursor: Cursor) -> Iterator[Piece]:
+    """The documents in texts that should each hold one."""
     fragments = Fragments()
-    for records in _records(texts):
+    for records in runs:
         size, documents = sum(map(len, records)), None
         if len(records) > 16 and not fragments.expected:
             documents = parse_separated(SEPARATOR.join([*records, b""]), len(records))

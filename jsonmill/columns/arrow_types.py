@@ -44,6 +44,8 @@ def plain(array: pa.Array) -> pa.Array | list[Any]:
     type_ = array.type
     if kind_of(type_):
         return array
+    if getattr(type_, "extension_name", None) == "pandas.period":
+        return type_.to_pandas_dtype().__from_arrow__(array).tolist()
     if isinstance(type_, pa.BaseExtensionType):
         return _unwrapped(type_.extension_name, array.storage)
     if types.is_dictionary(type_):

@@ -30,9 +30,8 @@ def holds_long_integer(text: bytes) -> bool:
     spelled = padded[starts[:, None] + np.arange(_DIGITS + 1)].view(f"S{_DIGITS + 1}")[:, 0]
     # No byte sorts after 0xff, so what follows the 19 digits of a negative number plays no part.
     limits = np.where(negative, b"%d\xff" % 2**63, b"%d" % (2**64 - 1))
-    return bool(
-        (digits[starts + length - 1] & (digits[starts + length] | (spelled > limits))).any()
-    )
+    is_past = digits[starts + length] | (spelled > limits)
+    return bool((digits[starts + length - 1] & is_past).any())
 
 
 def _may_hold_long_run(text: bytes) -> bool:

@@ -71,8 +71,10 @@ def as_json(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
-    if isinstance(value, str | uuid.UUID):
+    if isinstance(value, str | uuid.UUID) or type(value).__name__ == "Period":
         return str(value)
+    if type(value).__name__ == "Interval" and hasattr(value, "left"):
+        return {"left": value.left, "right": value.right}
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, set | frozenset):

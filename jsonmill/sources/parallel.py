@@ -42,7 +42,7 @@ def _map_parts[Result](
     work: Callable[[Part], Result], source: Source, n_jobs: int
 ) -> Iterator[Result]:
     with watch(source) as watcher:
-        parts = source.parts()
+        parts = iter(source.parts())
         if n_jobs != 1:
             first = list(islice(parts, 2))
             n_jobs = n_jobs if len(first) == 2 else 1  # One part is not worth starting workers.

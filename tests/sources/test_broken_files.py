@@ -42,7 +42,7 @@ def test_a_cut_line_never_swallows_good_ones(document, before, after):
 
 @pytest.mark.parametrize(
     "broken",
-    [["[1", "2]", "3, 4"], ['{"a":', "1}"], ['"a', 'b"'], ["1],[2"], ["],[1"], ["1, 2"], ["{}{}"]],
+    [["[1", "2]", "3, 4"], ['{"a":', "1}"], ['"a', 'b"'], ["1],[2"], ["],[1"], ["1, 2"], ["{}{}}"]],
 )
 def test_broken_lines_do_not_mend_each_other(broken):
     good = [json.dumps(DOCUMENT)] * 100

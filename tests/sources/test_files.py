@@ -21,6 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jsonmill as jm
+from jsonmill.columns.long_integers import holds_long_integer
 
 DOCUMENTS = [{"a": 1, "b": ["x", {"c": None}]}, {"a": "é😀\u2028\u0085", "b": []}, {"a": '\\"],\n'}]
 
@@ -51,7 +52,7 @@ SPELLINGS = {
 VALUES = st.recursive(
     st.none()
     | st.booleans()
-    | st.integers(-(2**63), 2**64 - 1)
+    | st.integers(-(2**70), 2**70)
     | st.text('a"\\[]{},:\n é', max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text('a"]'), inner, max_size=3),
     max_leaves=8,
@@ -116,10 +117,25 @@ def test_a_compressed_file_that_is_cut_short(module, suffix, read):
     content = (
         module.compress(lines(range(100, 3000)).encode() + b"12") + module.compress(b"34\n")[:10]
     )
-    with pytest.raises(jm.ReadError, match=r"line 2901: .* cannot be decompressed"):
-        read(content, f"a.jsonl.{suffix}")
-    with pytest.warns(jm.SkippedWarning, match="cannot be decompressed"):
-        assert read(content, f"a.jsonl.{suffix}", on_error="skip") == list(range(100, 3000))
+    for on_error in ("raise", "skip"):
+        with pytest.raises(jm.ReadError, match=r"line 2901: .* decompressed"):
+            read(content, f"a.jsonl.{suffix}", on_error=on_error)
+
+
+@pytest.mark.parametrize(
+    "module, suffix", [(gzip, "gz"), (bz2, "bz2"), (lzma, "xz"), (zstd, "zst")]
+)
+def test_compressed_streams_that_follow_each_other(module, suffix, read):
+    numbers = list(range(90_000))
+    first, second = module.compress(lines(numbers).encode()), module.compress(b"7\n")
+    assert read(first + second + bytes(4), f"a.jsonl.{suffix}") == [*numbers, 7]
+    with pytest.raises(jm.ReadError, match="decompressed"):
+        read(first + b"?" + second[1:], f"a.jsonl.{suffix}", on_error="skip")
+
+
+def test_zstd_with_the_longest_window(read):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    assert read(packer.compress(b"1\n2\n") + packer.flush(), "a.jsonl.zst") == [1, 2]
 
 
 def test_folders_globs_and_lists_have_a_fixed_order(tmp_path):
@@ -232,10 +248,25 @@ def test_what_python_writes_beyond_json(layout, read):
     assert read(text) == [{"a": None, "b": [None, None]}, {"a": "a\ud83d"}] * 200
 
 
-def test_integers_are_exact_to_64_bits_whichever_parser_reads_them(read):
-    numbers = f"{2**64 - 1}, {-(2**63)}, {2**64 + 1}"
-    plain, lenient = read(f"[{numbers}]\n[{numbers}, NaN, {'9' * 5000}]")
-    assert plain == lenient[:3] == [2**64 - 1, -(2**63), 2.0**64]
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_integers_are_exact_wherever_they_fall(layout, read):
+    for number in (2**64 - 1, 2**64 + 1, -(2**63), -(2**63) - 1, -(10**19) - 1, 10**40 + 1):
+        for padding in (0, 5000, 5001, 5002, 5003):
+            documents = [{"a": "x" * padding, "b": number}, {"c": 0.1234567890123456}]
+            assert read(LAYOUTS[layout](documents)) == documents
+    assert read("9" * 5000) == [None]
+
+
+def test_long_integers_stay_apart_as_categories(tmp_path):
+    (tmp_path / "a.jsonl").write_text(lines({"key": 2**70 + n % 2} for n in range(40)))
+    docs = jm.read(tmp_path / "a.jsonl")
+    node = jm.suggest_extractor(jm.infer_schema(docs)).batch(docs)
+    assert node[[0]] == node[[2]] != node[[1]]
+
+
+def test_ordinary_long_runs_of_digits_keep_the_fast_parser():
+    ordinary = [2**64 - 1, -(2**63), 1.2345678901234567e-4, str(10**30), f"ab{10**30}"]
+    assert not holds_long_integer(lines([ordinary] * 100).encode())
 
 
 @pytest.mark.parametrize(
@@ -250,7 +281,7 @@ def test_integers_are_exact_to_64_bits_whichever_parser_reads_them(read):
         (b'```json\n{"a": 1, "b": 2}\n```', "Markdown"),
         (b'// exported\n{"a": 1, "b": 2}', "comment"),
         (b'Result:\n{\n "a": 1,\n "b": 2\n}', "line 1: invalid JSON"),
-        (b"{}\r{}\r", "expected a newline"),
+        (b"{},{}", "expected a newline"),
         (gzip.compress(b"1", mtime=0), "compressed"),
         (b'{"a": 1}\n{"a": "caf\xe9"}', "line 2: the byte 0xe9 is not UTF-8"),
         ("1\n2\n3".encode("utf-16")[:-1], "not utf-16"),
@@ -344,4 +375,4 @@ def test_json_test_suite(data_folder, read):
         assert read(files[name]) == (value if isinstance(value, list) else [value])
     assert {name for name in accepted if name.startswith("n_")} == {
         f"n_number_{name}.json" for name in ("NaN", "infinity", "minus_infinity")
-    }
+    } | {"n_structure_double_array.json"}

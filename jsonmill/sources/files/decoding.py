@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from jsonmill.columns.parsing import Fatal
 from jsonmill.sources.chunks import CHUNK_BYTES
+from jsonmill.tree.paths import printable
 
 _WINDOW = zstd.DecompressionParameter.window_log_max
 # The file classes of bz2 and lzma end in silence at a later stream whose start is damaged.
@@ -45,15 +46,20 @@ def decompressed(stream: IO[bytes], compression: str | None) -> Iterator[bytes]:
                 yield bytes(memoryview(block)[:CHUNK_BYTES])
                 del block[:CHUNK_BYTES]
     except Exception as error:  # Each decompressor and each store has errors of its own.
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
-            raise
+        cause = cause_of(error)
         yield bytes(block)
-        action = "read or cannot be decompressed" if compression else "read"
-        # The text of a web client's error ends with the URL, which may hold a signature.
-        cause = str(error).partition(", url=")[0] or type(error).__name__
+        action = "fetched or decompressed" if compression else "fetched"
         raise Damaged(f"the rest of the file cannot be {action}: {cause}") from None
     if block:
         yield bytes(block)
+
+
+def cause_of(error: BaseException) -> str:
+    """What a store or a decoder said. The system's own errors are raised as they are."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None):
+        raise error
+    # The text of a web client's error ends with the URL, which may hold a signature.
+    return printable(str(error).partition(", url=")[0]) or type(error).__name__
 
 
 def _pieces(stream: IO[bytes], compression: str | None) -> Iterator[bytes]:

@@ -76,7 +76,7 @@ class File:
 
     def __reduce__(self) -> tuple[Any, ...]:
         fields = attrs.astuple(self, recurse=False)
-        if self.system.protocol != "memory":
+        if self.mount.protocol != "memory":
             return File, fields
         return _carried, (os.getpid(), self.system.cat_file(self.path), *fields)
 

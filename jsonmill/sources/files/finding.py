@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from jsonmill.sources.files.copies import copy_of_stream, seekable
+from jsonmill.sources.files.decoding import cause_of
 from jsonmill.sources.files.file import File
 from jsonmill.sources.files.folders import documents_in, file_at, shown, warn_of
 from jsonmill.sources.files.listing import Listing
@@ -78,7 +79,7 @@ def _info(system: Any, path: str, name: str) -> dict[str, Any]:
         if not is_web(path):
             raise
         # fsspec says "not found" for every failure of a web server, and shows the signature.
-        cause = str(error.__cause__ or "not found").partition(", url=")[0]
+        cause = cause_of(error.__cause__ or error)
         raise FileNotFoundError(errno.ENOENT, f"Cannot fetch ({cause})", name) from None
 
 

@@ -1,11 +1,16 @@
 """File systems, with what is open and cached in them."""
 
 import copy
+import gzip
 import os
+import tarfile
 import threading
+import zipfile
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from jsonmill.sources.files.names import without_secrets
 from jsonmill.sources.source import digest, unique_stamp
 from jsonmill.tree.errors import ReadError
 from jsonmill.tree.paths import printable
@@ -23,9 +28,24 @@ def resolve(url: str, storage_options: Mapping[str, Any]) -> tuple[Any, str]:
     import fsspec
 
     try:
-        return fsspec.url_to_fs(url, **storage_options)
+        system, path = fsspec.url_to_fs(url, **storage_options)
+        if system.protocol == "tar":
+            _check_end(system.tar)
+    except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        name = printable(without_secrets(url))
+        raise ReadError(f"the archive of {name} is damaged: {error}") from None
     except ValueError as error:  # Such as a mistyped protocol. The URL may hold a password.
         raise ReadError(f"cannot open the URL: {printable(str(error))}") from error
+    return system, path
+
+
+def _check_end(archive: Any) -> None:
+    """`tarfile` takes a damaged header for the end, and stops short of gzip's checksum."""
+    archive.fileobj.seek(archive.offset)
+    if any(archive.fileobj.read(tarfile.BLOCKSIZE)):
+        raise tarfile.HeaderError("the header of a member cannot be read")
+    while archive.fileobj.read(1 << 20):
+        pass
 
 
 class Mount:
@@ -38,7 +58,7 @@ class Mount:
     def __init__(self, system: Any) -> None:
         # A forked worker keeps its parent's too: to drop that would close the parent's connection.
         self._first, self._opened = system, {_reader(): system}
-        self._archive_stamp = _archive_stamp(system)
+        self.protocol, self._archive_stamp = system.protocol, _archive_stamp(system)
 
     @property
     def system(self) -> Any:
@@ -52,7 +72,7 @@ class Mount:
         self.system.invalidate_cache()
         self.system.dircache.clear()
         if (now := _archive_stamp(self.system)) != self._archive_stamp:
-            self._archive_stamp, self._opened[_reader()] = now, copy.copy(self._first)
+            self._archive_stamp, self._opened = now, {}
 
     def stat(self, path: str) -> tuple[int, str]:
         """A file's size, or 0 if it is not known; and a text that changes whenever it may have."""

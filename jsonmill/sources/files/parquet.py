@@ -5,22 +5,18 @@ from collections.abc import Iterator
 from typing import Any, override
 
 import attrs
-
-try:
-    import pyarrow as pa
-except ImportError as error:
-    error.msg += "; Arrow and Parquet data need it: pip install 'jsonmill[arrow]'"
-    raise
+import pyarrow as pa
 
 from jsonmill.columns.arrow import arrow_column
 from jsonmill.columns.column import Column
+from jsonmill.sources.files.decoding import cause_of
 from jsonmill.sources.files.file import File
 from jsonmill.sources.files.partitions import Partition
 from jsonmill.sources.frames.arrow import BATCH_BYTES, rows_in, rows_of
 from jsonmill.sources.notes import ReadNotes
 from jsonmill.sources.selection import select
 from jsonmill.sources.source import Part, digest
-from jsonmill.tree.errors import ReadError
+from jsonmill.tree.errors import JsonmillError, ReadError
 from jsonmill.tree.paths import Path
 
 _SMALL_ROW_GROUP = 1 << 20
@@ -94,7 +90,10 @@ def _opened(file: File) -> Iterator[Any]:
                 page_checksum_verification=True,
                 coerce_int96_timestamp_unit="us",  # Nanoseconds reach only from 1677 to 2262.
             )
-        except (pa.ArrowException, OSError) as error:
-            if isinstance(error, MemoryError) or getattr(error, "errno", None):
-                raise
-            raise ReadError(f"{file.name} cannot be read as Parquet: {error}") from None
+        except JsonmillError:
+            raise
+        except Exception as error:  # Arrow passes on those of the store.
+            cause = cause_of(error)
+            if "more than 64 bits" in cause:
+                cause = "it has Polars' Int128; pass polars.read_parquet(path) as the documents"
+            raise ReadError(f"{file.name} cannot be read as Parquet: {cause}") from None

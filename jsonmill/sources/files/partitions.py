@@ -1,6 +1,6 @@
 """The fields that Hive, Spark and pandas keep in the names of folders, as ``key=value``.
 
-pyarrow's `HivePartitioning` would make 7 of "007", and JSON must be readable without pyarrow.
+pyarrow's `HivePartitioning` would make 7 of "007".
 """
 
 import os

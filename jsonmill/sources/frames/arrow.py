@@ -6,12 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, override
 
 import attrs
-
-try:
-    import pyarrow as pa
-except ImportError as error:
-    error.msg += "; Arrow and Parquet data need it: pip install 'jsonmill[arrow]'"
-    raise
+import pyarrow as pa
 
 from jsonmill.columns.arrow import arrow_column
 from jsonmill.columns.column import Column
@@ -22,6 +17,7 @@ from jsonmill.tree.errors import ReadError
 BATCH_BYTES = 1 << 22
 # For the same reason, the chunks of a wide table give each column this much, up to a limit.
 _COLUMN_BYTES, _WIDE_CHUNK_BYTES = 1 << 15, 1 << 26
+_UNNAMED = re.compile(r"__index_level_\d+__")
 
 
 @attrs.frozen
@@ -68,9 +64,16 @@ def _arrays(piece: Any) -> Iterable[pa.Array]:
 def rows_of(batch: pa.RecordBatch) -> pa.StructArray:
     """The rows of a batch, as objects."""
     check_names(batch.schema.names)
-    # pandas stores its row labels under such names. As in a frame, they are no part of the rows.
-    labels = [name for name in batch.schema.names if re.fullmatch(r"__index_level_\d+__", name)]
-    return (batch.drop_columns(labels) if labels else batch).to_struct_array()
+    # pandas stores its index in columns. As in a frame, they are no part of the rows.
+    index = (batch.schema.pandas_metadata or {}).get("index_columns", [])
+    labels = [name for name in batch.schema.names if name in index or _UNNAMED.fullmatch(name)]
+    batch = batch.drop_columns(labels) if labels else batch
+    for number, field in enumerate(batch.schema):
+        # Until pandas has loaded its Arrow types, periods come as their inner numbers.
+        if (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
+            periods = batch.select([number]).to_pandas().iloc[:, 0]
+            batch = batch.set_column(number, field.name, pa.array(periods))
+    return batch.to_struct_array()
 
 
 def _width(type_: pa.DataType) -> int:

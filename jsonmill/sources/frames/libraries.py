@@ -1,6 +1,5 @@
 """Tables of other libraries, as sources. A library is touched only if the user has imported it."""
 
-import importlib.util
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -75,16 +74,14 @@ def _pandas_series(series: Any) -> Source:
 
 def _pandas_array(series: Any) -> Any:
     """A series as Arrow; None for Python objects, which Arrow would refuse or alter if mixed."""
-    if series.dtype == object or not importlib.util.find_spec("pyarrow"):
+    if series.dtype == object:
         return None
     import pyarrow as pa
 
     try:
-        array = pa.array(series, from_pandas=True)
+        return pa.array(series, from_pandas=True)
     except pa.ArrowException, TypeError:
         return None
-    # Periods and intervals would come out as their inner numbers.
-    return None if getattr(array.type, "extension_name", "").startswith("pandas.") else array
 
 
 def _pandas_cells(series: Any, rows: slice) -> list[Any]:
@@ -94,15 +91,20 @@ def _pandas_cells(series: Any, rows: slice) -> list[Any]:
 
 
 def _polars_frame(frame: Any) -> Source:
-    if any(dtype.is_object() for dtype in frame.dtypes):
+    if any(map(_is_beyond_arrow, frame.dtypes)):
         return ObjectSource(_Rows(frame.to_dict(), _polars_cells, len(frame)))
     return _arrow_data(frame.to_arrow())
 
 
 def _polars_series(series: Any) -> Source:
-    if series.dtype.is_object():  # Arrow would get the objects' addresses.
+    if _is_beyond_arrow(series.dtype):
         return ObjectSource(series.to_list())
     return _arrow_data(series.to_arrow())
+
+
+def _is_beyond_arrow(dtype: Any) -> bool:
+    """Arrow would get the addresses of objects, and has no integers of 128 bits at any depth."""
+    return dtype.is_object() or "Int128" in repr(dtype)
 
 
 def _polars_cells(series: Any, rows: slice) -> list[Any]:

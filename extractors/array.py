@@ -9,6 +9,7 @@ from jsonmill.columns.column import Column
 from jsonmill.columns.values import ARRAY
 from jsonmill.extractors.base import Extractor, checked
 from jsonmill.extractors.decoding import in_bags
+from jsonmill.extractors.positions import ExtractPositions
 from jsonmill.extractors.respelling import Container, spelling_for
 from jsonmill.nodes import BagNode, Node
 from jsonmill.tree.paths import ITEMS, Step
@@ -49,4 +50,11 @@ class ExtractArray(Container):
     @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         # Lone values are items too, so `a.b` is `a[*].b`.
-        yield "item", step is ITEMS
+        if not isinstance(step, int):
+            yield "item", step is ITEMS
+
+    def singling_out(self, step: Step) -> Extractor | None:
+        """This array, with one position read by a child of its own."""
+        if not isinstance(step, int):
+            return None
+        return ExtractPositions({step: self.item}, self).because(self.reason)

@@ -217,8 +217,11 @@ class Extractor(Tree):
         A map takes any key, so a mistyped field would pass for one of its keys. Beside fields, or
         where the map lists its keys, an unknown key is a `PathError` unless `map_key` is set.
         """
-        listed = [one for each in paths for one in (each if isinstance(each, list) else [each])]
-        return editing.drop(self, listed, map_key)
+        return editing.drop(self, _listed(paths), map_key)
+
+    def keep(self, *paths: str | list[str], map_key: bool = False) -> Extractor:
+        """A new tree that reads only these paths, and all below them. For `map_key`, see `drop`."""
+        return editing.keep(self, _listed(paths), map_key)
 
     def without(self, name: str) -> Extractor:
         """This extractor, no longer reading what one child read."""
@@ -369,6 +372,10 @@ def _map_once(tree: Extractor, change: Callable[[Any], Any]) -> Any:
         return done[id(each)][1]
 
     return map_tree(tree, changed)
+
+
+def _listed(paths: tuple[str | list[str], ...]) -> list[str]:
+    return [one for each in paths for one in (each if isinstance(each, list) else [each])]
 
 
 def _map_held(value: Any, name: str, change: Any) -> Any:

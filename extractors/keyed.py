@@ -67,6 +67,15 @@ class ExtractMap(Container):
         """This map, with one key read as a field beside it."""
         return ExtractDict({key: child}, rest=self).because(self.reason)
 
+    def singling_out(self, step: Step) -> Extractor | None:
+        """This map, with one of its keys read by a child of its own."""
+        is_read = isinstance(step, str) and step not in self.exclude
+        return self.with_field(str(step), self.value) if is_read else None
+
+    def keeping(self, children: Mapping[str, Extractor]) -> ExtractMap:
+        """This map, with what is kept of its values. Its keys stay."""
+        return self.evolve(value=children["value"])
+
     @override
     def knows(self, key: str) -> bool | None:
         if key in self.exclude:
@@ -194,6 +203,21 @@ class ExtractDict(Container):
         omitted = {other: why for other, why in self.omitted.items() if other != key}
         rest = self.rest and self.rest.evolve(exclude=set(self.rest.exclude) - {key})
         return self.evolve(fields={**self.fields, key: child}, rest=rest, omitted=omitted)
+
+    def singling_out(self, step: Step) -> Extractor | None:
+        """This extractor, with a key of its map read as a field."""
+        if self.rest is None or not isinstance(step, str) or step in self._other_keys.exclude:
+            return None
+        return self.with_field(step, self.rest.value)
+
+    def keeping(self, children: Mapping[str, Extractor]) -> ExtractDict:
+        """This extractor with only these children."""
+        return self.evolve(
+            fields={key: children[key] for key in self.fields if key in children},
+            rest=(rest := children.get(self._rest_name)),
+            omitted=self.omitted | {key: "not kept" for key in self.fields if key not in children},
+            rest_omitted="not kept" if self.rest and rest is None else self.rest_omitted,
+        )
 
     @override
     def without(self, name: str, reason: str = "dropped") -> ExtractDict:

@@ -10,13 +10,17 @@ import numpy as np
 
 from jsonmill.columns.column import Column, Mismatch
 from jsonmill.columns.values import ARRAY, as_json
+from jsonmill.extractors.base import Extractor
 from jsonmill.extractors.decoding import unscaled, where_present
 from jsonmill.extractors.numeric import spelled_number
+from jsonmill.extractors.positions import ExtractPositions
 from jsonmill.extractors.respelling import Leaf
+from jsonmill.extractors.scalar import ExtractScalar
 from jsonmill.extractors.scaling import finite, scaled
 from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.buffers import Dense
+from jsonmill.tree.paths import Step
 
 
 def _one_or_each(value: Any) -> float | tuple[float, ...]:
@@ -92,6 +96,14 @@ class ExtractVector(Leaf):
     def restore(self, node: Any) -> list[Any]:
         numbers = unscaled(node.data, self.center, self.scale)
         return where_present(list(map(list, batched(numbers, self.length))), node)
+
+    def singling_out(self, step: Step) -> Extractor | None:
+        """For a position that it has, its numbers each read by a child of its own."""
+        if not isinstance(step, int) or step >= self.length:
+            return None
+        centers, scales = (np.broadcast_to(each, self.length) for each in (self.center, self.scale))
+        numbers = [ExtractScalar(*each, respell=self.respell) for each in zip(centers, scales)]
+        return ExtractPositions(dict(enumerate(numbers))).because(self.reason)
 
     @override
     def hides_keys(self) -> bool:

@@ -222,7 +222,8 @@ class BagNode(Node):
     @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         # As for extractors, `a.b` is `a[*].b`. Any bag's instances are at `[*]`, as it prints.
-        return iter([("data", step is ITEMS)] * (self.instances is not None))
+        if self.instances is not None and not isinstance(step, int):
+            yield "data", step is ITEMS
 
     @override
     def with_children(self, children: Mapping[str, Node]) -> BagNode:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from jsonmill.tree.errors import PathError, StructureError, brief
-from jsonmill.tree.paths import format_path, parse_path
-from jsonmill.tree.walk import Route, descend, nothing_at, routes
+from jsonmill.tree.paths import DEEP, format_path, parse_pattern
+from jsonmill.tree.walk import Route, descend, locate, subtree
 
 
 def at(node: Any, path: str) -> Any:
@@ -30,10 +30,9 @@ def replace(node: Any, path: str, new: Any) -> Any:
 
 
 def _route(node: Any, path: str) -> Route:
-    steps = parse_path(path)
-    found = list(routes(node, steps))
-    if not found:
-        raise nothing_at(steps, node.paths())
+    steps, found = parse_pattern(path), locate(node, path)
+    if DEEP in steps:
+        subtree(node, path)  # It refuses a key that is at several paths.
     if len(found) > 1:
         view = next(ours for ours, theirs in zip(*found[:2]) if ours != theirs)
         raise PathError(

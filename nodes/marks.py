@@ -8,7 +8,7 @@ from typing import Any, Protocol, override
 
 from jsonmill.tree.errors import StructureError
 from jsonmill.tree.fingerprint import fingerprint
-from jsonmill.tree.paths import ITEMS, VALUES, Path, Step, format_path, format_step, parse_path
+from jsonmill.tree.paths import ITEMS, VALUES, Path, Step, format_path, format_step, parse_pattern
 
 
 class Maker(Protocol):
@@ -77,7 +77,7 @@ class Mark:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Mark:
         """The mark that `to_json` described."""
-        mark = cls({name: parse_path(text)[0] for name, text in saved.get("steps", {}).items()})
+        mark = cls({name: parse_pattern(text)[0] for name, text in saved.get("steps", {}).items()})
         mark.meaning, mark.names = saved.get("meaning"), saved.get("names")
         return mark
 

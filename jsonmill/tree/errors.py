@@ -83,6 +83,6 @@ def brief(value: object) -> str:
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."
 
 
-def nearest(text: str, known: Iterable[str]) -> str | None:
-    """The known name that a mistyped one most resembles, for a hint. None if none is known."""
-    return next(iter(difflib.get_close_matches(text, list(known), n=1, cutoff=0)), None)
+def nearest(text: str, known: Iterable[str]) -> str:
+    """The one of some known names that a mistyped one most resembles, for a hint."""
+    return next(iter(difflib.get_close_matches(text, list(known), n=1, cutoff=0)), "")

@@ -6,7 +6,7 @@ from typing import Any
 
 from jsonmill.tree import printer
 from jsonmill.tree.errors import PathError, nearest
-from jsonmill.tree.paths import Path, Step, format_path, format_step, parse_path
+from jsonmill.tree.paths import DEEP, Path, Step, format_path, format_step, parse_pattern
 
 #: The names of the children that lead from a tree down to one of its subtrees.
 type Route = tuple[str, ...]
@@ -114,15 +114,44 @@ def routes(tree: Tree, path: Path) -> Iterator[Route]:
     if not path:
         yield ()
         return
+    if path[0] is DEEP:
+        yield from (route for each in spelled_out(tree, path) for route in routes(tree, each))
+        return
     for name, used in tree.follow(path[0]):
         for route in routes(tree.branches()[name], path[1:] if used else path):
             yield (name, *route)
 
 
+def has_key(tree: Tree, key: Step) -> bool:
+    """Whether a key leads to a child of its own."""
+    return any(used and tree.step(name) == key for name, used in tree.follow(key))
+
+
+def may_have_key(tree: Tree, key: Step) -> bool:
+    """`has_key`, or whether a map at this level takes the key."""
+    return any(used for _, used in tree.follow(key))
+
+
+def spelled_out(tree: Tree, path: Path, holds: Callable[[Any, Step], Any] = has_key) -> list[Path]:
+    """The plain paths that ``..key`` stands for: one for each subtree that `holds` the key.
+
+    The steps after the last such key are not looked up.
+    """
+    if DEEP not in path:
+        return [path]
+    place = path.index(DEEP)
+    found: dict[Path, None] = {}
+    for route in routes(tree, path[:place]):
+        for below, each in walk(descend(tree, route)[1], path[:place]):
+            if holds(each, path[place + 1]):
+                found[(*below, *path[place + 1 :])] = None
+    return list(dict.fromkeys(plain for each in found for plain in spelled_out(tree, each, holds)))
+
+
 def locate(tree: Tree, path: str) -> list[Route]:
     """`routes` for a path that a user wrote; it is an error if there is none."""
-    steps = parse_path(path)
-    if found := list(routes(tree, steps)):
+    steps = parse_pattern(path)
+    if found := list(dict.fromkeys(routes(tree, steps))):
         return found
     raise nothing_at(steps, tree.paths())
 
@@ -137,10 +166,16 @@ def descend(tree: Tree, route: Route) -> tuple[Path, Any]:
 
 def subtree(tree: Tree, path: str) -> Any:
     """The outermost subtree at a path that a user wrote."""
-    return descend(tree, locate(tree, path)[0])[1]
+    found = [descend(tree, route) for route in locate(tree, path)]
+    if DEEP in parse_pattern(path) and len(paths := dict(found)) > 1:
+        shown = " and ".join(map(format_path, list(paths)[:2]))
+        raise PathError(f"{len(paths)} paths match, such as {shown}; give one of them")
+    return found[0][1]
 
 
 def nothing_at(path: Path, known: Iterable[str], remedy: str = "") -> PathError:
     """The error for a path that matches nothing, which offers the nearest of the known ones."""
     text = format_path(path)
+    if not remedy and any(isinstance(step, int) for step in path):
+        remedy = "; a position has a part of its own only if keep, drop or overrides named it"
     return PathError(f"nothing is at {text}; the nearest path is {nearest(text, known)}{remedy}")

@@ -29,7 +29,7 @@ def test_paths_are_read(text, steps):
     assert parse_path(text) == steps
 
 
-@pytest.mark.parametrize("text", ["", "$.", "a..b", "a[0]", "a[", "a['b]", "a]"])
+@pytest.mark.parametrize("text", ["", "$.", "a...b", "a..", "a..*", "a[-1]", "a[", "a['b]", "a]"])
 def test_a_malformed_path_says_what_a_step_is(text):
     with pytest.raises(jm.PathError, match=r"a step is \.key"):
         parse_path(text)

@@ -1,6 +1,5 @@
 """The texts at paths of JSON documents."""
 
-import difflib
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +7,7 @@ from itertools import islice
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import ARRAY, STRING
-from jsonmill.tree.errors import MismatchWarning, PathError
+from jsonmill.tree.errors import MismatchWarning, PathError, nearest
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_path
 
 _KEYS_TRIED = 1000
@@ -56,9 +55,8 @@ class _Field:
             return ""
         if step in self.keys:
             return f": {format_path(self.path[: self.depth + 1])} is always null or empty"
-        nearest = difflib.get_close_matches(step, self.keys, 1, cutoff=0)[0]
         above, below = self.path[: self.depth], self.path[self.depth + 1 :]
-        return f"; did you mean {format_path((*above, nearest, *below))}?"
+        return f"; did you mean {format_path((*above, nearest(step, self.keys), *below))}?"
 
 
 def _flattened(column: Column) -> Column:

@@ -120,3 +120,6 @@ class Poisson(Loss):
     @override
     def link(self, means: np.ndarray) -> np.ndarray:
         return np.log(means.clip(min=_LEAST))
+
+
+LOSSES = {loss.name: loss for loss in (Softmax(), Logistic(), Squared(), Poisson())}

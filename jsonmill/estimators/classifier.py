@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 
 from jsonmill.columns.values import as_json
 from jsonmill.estimators.examples import Examples
+from jsonmill.estimators.items import by_document
 from jsonmill.estimators.supervised import JsonPredictor
 from jsonmill.estimators.thresholds import check_threshold, positive_class, with_threshold
 from jsonmill.learning.targets import Classes, LabelSets, Target
@@ -101,10 +102,14 @@ class JsonClassifier(ClassifierMixin, JsonPredictor):
         self._check_fitted()
         return self._target.labels
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class, of shape (documents, classes)."""
-        outputs = self._outputs(X)
-        return self._target.loss.means(outputs)
+    def predict_proba(self, X: Any) -> Any:
+        """The probability of each class, of shape (documents, classes).
+
+        Where items have labels, it is a list with an array of shape (items, classes) for each.
+        """
+        outputs, counts = self._outputs(X)
+        chances = self._target.loss.means(outputs)
+        return chances if self._items is None else by_document(chances, counts)
 
 
 def are_measurements(distinct: Sequence[Any], count: int) -> bool:

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from jsonmill.columns.values import as_json
+from jsonmill.estimators.items import array_of, item_labels_of
 from jsonmill.estimators.splitting import group_codes, moments
 from jsonmill.nodes import Node, catobs
 from jsonmill.nodes.tensors import detach_to_numpy
@@ -79,7 +80,10 @@ class Examples:
         if hasattr(docs, "__len__"):
             check_count(len(docs), len(labels))
         weights = _weights(sample_weight, len(labels))
-        known = [_is_known(label, whole) for label in labels]
+        if array_of(y) is None:
+            known = [_is_known(label, whole) for label in labels]
+        else:
+            known = [any(_is_known(label, whole) for label in each) for each in labels]
         if not any(known):
             _refuse_unlabelled(data, y, len(labels))
         if unlabelled := known.count(False):
@@ -118,6 +122,35 @@ class Examples:
         if not count:
             raise LabelError("there are no documents")
         return cls(data, count, np.arange(count), [None] * count, np.ones(count))
+
+    def observations(self) -> Examples:
+        """A row for each label. Those of items count the items of these rows' documents."""
+        if array_of(self.label) is None:
+            return self
+        labels = list(chain.from_iterable(self.labels))
+        rows = np.flatnonzero([_is_known(label, whole=False) for label in labels])
+        owners = np.repeat(np.arange(len(self.rows)), list(map(len, self.labels)))[rows]
+        return attrs.evolve(
+            self,
+            data=None,
+            count=len(labels),
+            rows=rows,
+            labels=[labels[row] for row in rows.tolist()],
+            weights=self.weights[owners],
+            label=None,
+            # The items of one document are never split.
+            groups=owners if self.groups is None else self.groups[owners],
+            times=None if self.times is None else self.times[owners],
+        )
+
+    def check_items(self, counts: np.ndarray) -> None:
+        """Refuse labels that do not line up with the items that were extracted for these rows."""
+        check_count(len(counts), len(self.rows))
+        if len(wrong := np.flatnonzero(counts != list(map(len, self.labels)))):
+            raise LabelError(
+                f"the items with the labels {self.label} are not in an array in every document, "
+                f"such as number {self.rows[wrong[0]]:,}"
+            )
 
     def take(self, positions: np.ndarray) -> Examples:
         """Some of the rows, by their rising positions among `rows`."""
@@ -186,7 +219,8 @@ def _values(data: Any, given: Any, name: str = "y") -> list[Any]:
     if paths := _paths(given):
         if is_extracted(data):
             raise LabelError(f"extracted documents have no paths to read; give {name} as an array")
-        chunks = list(each_column(data, lambda column: [labels_of(column, p) for p in paths]))
+        read = item_labels_of if name == "y" and array_of(given) else labels_of
+        chunks = list(each_column(data, lambda column: [read(column, p) for p in paths]))
         columns = [chain.from_iterable(chunk[i] for chunk in chunks) for i in range(len(paths))]
         return list(columns[0] if isinstance(given, str) else map(list, zip(*columns)))
     given = detach_to_numpy(given)

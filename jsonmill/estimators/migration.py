@@ -21,6 +21,7 @@ def fitted_from_version_1(fitted: Mapping[str, Any]) -> dict[str, Any]:
         **fitted,
         "extractor_": model.recipe["extractor"],
         "schema_": None,
+        "_items": None,
         "_network": network,
         "_ensemble": Ensemble(
             {network.name: network}, np.zeros(model.recipe["outputs"]), leaderboard

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, override
 
 import joblib
 import numpy as np
-import torch
 from sklearn.base import TransformerMixin
 
 from jsonmill.estimators.base import JsonEstimator, rereadable, seed_from
+from jsonmill.estimators.embedding import document_vectors, item_vectors
 from jsonmill.estimators.evaluation.exam import Exam
 from jsonmill.estimators.evaluation.result import Evaluation
 from jsonmill.estimators.examples import Examples, check_count, is_extracted
+from jsonmill.estimators.items import Items, array_of, by_document, checked_array
 from jsonmill.estimators.leaks import warn_of_leaks
 from jsonmill.estimators.migration import fitted_from_version_1
 from jsonmill.explanations.explain import Explanation, explain
@@ -27,7 +29,9 @@ from jsonmill.learning.network import Network
 from jsonmill.learning.targets import Target
 from jsonmill.learning.task import Task
 from jsonmill.models import Model
+from jsonmill.nodes import Node, catobs
 from jsonmill.tree.errors import LabelError, StorageError
+from jsonmill.tree.paths import ITEMS
 
 _MODEL_OPTIONS = ("layer", "pooling", "layers", "poolings", "modules")
 
@@ -40,6 +44,9 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     ----------
     learners : list
         Each is ``"network"``, ``"linear"``, a `Learner`, or a scikit-learn estimator for tables.
+    ordered : paths, optional
+        The arrays whose order the learners see. By default, those where held-out documents show
+        that it matters.
     dim : int
         The width of the network, and of `transform`.
     epochs, batch_size : optional
@@ -66,6 +73,7 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     """
 
     learners: Sequence[Any] = DEFAULT_LEARNERS
+    ordered: Sequence[str] | None = None
     dim: int = 256
     epochs: float | None = None
     batch_size: int | None = None
@@ -87,6 +95,7 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         "_target",
         "_ensemble",
         "_network",
+        "_items",
     )
 
     def _examples(self, X: Any, y: Any, sample_weight: Any, **splitting: Any) -> Examples:
@@ -124,27 +133,39 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         network = self._new_network()
         learners = learners_for(self.learners, network)
         examples = self._examples(X, y, sample_weight, groups=groups, time=time)
-        target, values, weights = self._prepare_targets(examples)
+        observations = examples.observations()
+        target, values, weights = self._prepare_targets(observations)
         training, seed = self._extract(examples), seed_from(self.random_state)
-        rng = np.random.default_rng(seed)
+        data, rows, structure, items = training.data, training.rows, training.extractor, None
+        given = [self.ordered] if isinstance(self.ordered, str) else self.ordered or ()
+        ordered = tuple(checked_array(training.extractor, path) for path in given)
+        if (path := array_of(examples.label)) is not None:
+            items = Items.fit(data, path, ordered)
+            data, counts = items.of(data)
+            examples.check_items(counts)
+            rows, structure = observations.rows, data[:0]
+            ordered = tuple(each for each in ordered if each.startswith(items.path))
+        rng, strata = np.random.default_rng(seed), target.strata(values)
         task = Task(
-            training.data,
-            training.rows,
-            training.extractor,
+            data,
+            rows,
+            structure,
             target.loss,
             target.outputs,
             values,
             weights / weights.mean(),
-            folds_of(target.strata(values), rng, examples.groups, examples.times),
+            folds_of(strata, rng, observations.groups, observations.times),
             seed,
+            ordered,
             n_jobs=joblib.effective_n_jobs(self.n_jobs),
             shows_progress=self._shows_progress(),
         )
         warn_of_leaks(task)
         ensemble, held_out = fit_ensemble(learners, task)
-        self._target: Any = self._tuned(target, held_out, values, examples.weights)
+        self._target: Any = self._tuned(target, held_out, values, observations.weights)
         self._ensemble: Ensemble = ensemble
         self._network = None if network.model is None else network
+        self._items = items
         self.label_, self.n_unlabelled_ = examples.label, examples.unlabelled
         self.interrupted_ = task.stop.is_set()
         self._adopt(training)
@@ -181,21 +202,41 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
             raise AttributeError("this needs the network, which is not among the fitted learners")
         return self._network
 
-    def _outputs(self, X: Any) -> np.ndarray:
-        self._check_fitted()
-        return np.concatenate(self._each_chunk(X, self._ensemble.predict))
+    def _observations(self, x: Node) -> tuple[Node, np.ndarray]:
+        """What the learners take for some documents, and how many rows of it each has."""
+        return (x, np.ones(len(x), np.int64)) if self._items is None else self._items.of(x)
+
+    def _observe(self, x: Node) -> tuple[np.ndarray, np.ndarray]:
+        observations, counts = self._observations(x)
+        return self._ensemble.predict(observations), counts
+
+    def _outputs(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs for every document or item, and how many rows of them each document has."""
+        outputs, counts = zip(*self._each_chunk(X, self._observe))
+        return np.concatenate(outputs), np.concatenate(counts)
 
     def predict(self, X: Any) -> Any:
-        """The prediction for each document, in the form that the training labels had."""
-        outputs = self._outputs(X)
-        return self._target.decode(outputs)
+        """The prediction for each document, or a list of those for its items."""
+        outputs, counts = self._outputs(X)
+        found = self._target.decode(outputs)
+        if self._items is None:
+            return found
+        return by_document(found if isinstance(found, list) else found.tolist(), counts)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy, or R². `y` may be a path, and by default is the one that was trained on."""
-        examples = self._labelled(X, y, sample_weight)
-        outputs = self._outputs(examples.data)
-        check_count(len(outputs), examples.count)
-        return self._target.score(outputs[examples.rows], examples.labels, examples.weights)
+        outputs, observations = self._judged(self._labelled(X, y, sample_weight))
+        return self._target.score(outputs, observations.labels, observations.weights)
+
+    def _judged(self, examples: Examples) -> tuple[np.ndarray, Examples]:
+        """The outputs for each label, and those labels."""
+        observations = examples.observations()
+        outputs, counts = self._outputs(examples.data)
+        check_count(len(counts), examples.count)
+        if self._items is not None:
+            examples.check_items(counts[examples.rows])
+            outputs = outputs[np.isin(np.arange(len(counts)), examples.rows).repeat(counts)]
+        return outputs[observations.rows], observations
 
     def evaluate(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
@@ -210,13 +251,22 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     def _labelled(self, X: Any, y: Any, sample_weight: Any = None, **splitting: Any) -> Examples:
         self._check_fitted()
         y = self.label_ if y is None and not is_extracted(X) else y
+        if array_of(y) != array_of(self.label_):
+            raise LabelError(f"y must be on the same values as the training label, {self.label_}")
         return self._examples(X, y, sample_weight, **splitting)
 
-    def transform(self, X: Any) -> np.ndarray:
-        """The network's embedding of each document, of shape (documents, dim)."""
+    def transform(self, X: Any, at: str | None = None) -> Any:
+        """The network's embedding of each document, of shape (documents, dim).
+
+        With the path of an array's items as `at`, it is a `BagNode` of their embeddings.
+        """
         model = self.model_
-        with torch.no_grad():
-            return np.concatenate(self._each_chunk(X, lambda x: model.embed(x).numpy(force=True)))
+        if at is None:
+            return np.concatenate(
+                self._each_chunk(X, partial(document_vectors, model, self._items))
+            )
+        path = checked_array(self.extractor_, at) + ITEMS.value
+        return catobs(self._each_chunk(X, partial(item_vectors, model, self._items, path)))
 
     def fit_transform(self, X: Any, y: Any = None, **options: Any) -> np.ndarray:
         """`fit`, then `transform`."""
@@ -260,20 +310,24 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     def _importances(
         self, examples: Examples, n_repeats: int, max_documents: int, random_state: int | None
     ) -> PathImportances:
-        rng = np.random.default_rng(random_state)
-        values = self._target.encode(examples.labels)
-        if not len(usable := np.flatnonzero(self._target.has_loss(values))):
-            raise LabelError("none of these labels is a class that the estimator was trained on")
-        chosen = np.sort(rng.choice(usable, min(max_documents, len(usable)), replace=False))
-        sample, loss = examples.take(chosen), self._target.loss
-        if is_extracted(sample.data):
-            self._check_written_alike(sample.data)
-            x = sample.data[sample.rows].numpy()
+        rng, loss = np.random.default_rng(random_state), self._target.loss
+        examples = examples.take(np.sort(rng.permutation(len(examples.rows))[:max_documents]))
+        if is_extracted(examples.data):
+            self._check_written_alike(examples.data)
+            x = examples.data[examples.rows].numpy()
         else:
-            x = self.extractor_.batch(sample.documents)
-        check_count(len(x), len(chosen))
+            x = self.extractor_.batch(examples.documents)
+        check_count(len(x), len(examples.rows))
+        (x, counts), observations = self._observations(x), examples.observations()
+        if self._items is not None:
+            examples.check_items(counts)
+            x = x[observations.rows]
+        values = self._target.encode(observations.labels)
+        if not (usable := self._target.has_loss(values)).any():
+            raise LabelError("none of these labels is a class that the estimator was trained on")
+        x, values = x[usable], values[usable]
         return path_importances(
-            lambda node: float(loss.each(self._outputs(node), values[chosen]).mean()),
+            lambda node: float(loss.each(self._ensemble.predict(node), values).mean()),
             loss.measure,
             x,
             rng.integers(2**31, size=n_repeats).tolist(),

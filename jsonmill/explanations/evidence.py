@@ -105,9 +105,9 @@ class _Swaps:
     def _effects(self, common: list[Swap], swaps: list[Swap]) -> tuple[np.ndarray, np.ndarray]:
         if not swaps:
             return np.zeros(0), np.zeros(0, bool)
-        fragments, goal = self._trials.fragments, self._trials.goal
+        goal = self._trials.goal
         variants = [[], *([*common, swap] for swap in swaps)]
-        outputs = self._trials.outputs([fragments.build(self._context, each) for each in variants])
+        outputs = self._trials.run([(self._context, each) for each in variants])
         values = goal.value(outputs)
         return values[0] - values[1:], goal.holds(outputs[1:])
 

@@ -13,12 +13,13 @@ from jsonmill.explanations.fragments import Fragments, Location, format_location
 from jsonmill.explanations.goals import goal_for
 from jsonmill.explanations.highlight import Mark, highlighted
 from jsonmill.explanations.pruning import prune, score
+from jsonmill.explanations.subjects import Subject
 from jsonmill.explanations.trials import Trials
 from jsonmill.extractors import Extractor
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.extractors.mismatches import Report
 from jsonmill.tree.errors import brief
-from jsonmill.tree.paths import ITEMS, parse_path, printable
+from jsonmill.tree.paths import ITEMS, format_path, parse_path, printable
 
 _SHOWN_SCORES, _SHOWN_CHARACTERS = 10, 400
 
@@ -87,6 +88,7 @@ def explain(
     doc: Any,
     label: Any = None,
     *,
+    item: int | None = None,
     tolerance: float | None = None,
     warn: bool = True,
 ) -> Explanation:
@@ -100,6 +102,8 @@ def explain(
     label : optional
         The class to explain, by default the most probable. Of several numbers, the path or the
         position of one.
+    item : int
+        Where items have labels, the position of one among the document's predictions.
     tolerance : float, optional
         How far the probability of the class may move, 0.05 by default. For a number, how far it
         may move in standard deviations of the training labels, 0.1 by default.
@@ -120,7 +124,7 @@ def explain(
         raise TypeError(
             f"explain takes one document, of the kind that was trained on, not {brief(doc)}"
         )
-    return explain_value(estimator, doc, tolerance, warn, label)
+    return explain_value(estimator, doc, tolerance, warn, label, item)
 
 
 def _is_document(doc: Any, extractor: Extractor) -> bool:
@@ -134,17 +138,33 @@ def _is_document(doc: Any, extractor: Extractor) -> bool:
 
 
 def explain_value(
-    estimator: Any, doc: Any, tolerance: float | None, warn: bool, label: Any = None
+    estimator: Any,
+    doc: Any,
+    tolerance: float | None,
+    warn: bool,
+    label: Any = None,
+    item: int | None = None,
 ) -> Explanation:
     """`explain` for any JSON value: one of the wrong kind is missing, as in `predict`."""
     check_depth([doc])
     source, extractor = plain(doc), estimator.extractor_
 
-    def outputs(docs: list[Any], report: Report | None = None) -> np.ndarray:
-        node = Extraction(extractor, report=report or Report()).of(docs)
-        return estimator._outputs(node).astype(np.float64)
+    items = () if estimator._items is None else parse_path(estimator._items.path)
 
-    before = outputs([source], known := Report())
+    def outputs(docs: list[Any], positions: list[int], report: Report | None = None) -> np.ndarray:
+        found, counts = estimator._observe(
+            Extraction(extractor, report=report or Report()).of(docs)
+        )
+        return found[counts.cumsum() - counts + positions]
+
+    every, _ = estimator._observe(Extraction(extractor, report=(known := Report())).of([source]))
+    if not (item in range(len(every)) if items else item is None):
+        raise ValueError(
+            f"item= says which of the {len(every):,} items at {format_path(items)} to explain"
+            if items
+            else "item= is for an estimator whose labels are on the items of an array"
+        )
+    before = every[[item or 0]]
     if warn:
         known.announce(strict=False)
     if isinstance(label, str) and isinstance(paths := estimator.label_, list):
@@ -153,7 +173,8 @@ def explain_value(
     goal = goal_for(estimator._target, before, tolerance, label)
 
     def attempt(fragments: Fragments, report: Report) -> Explanation:
-        kept = prune(trials := Trials(fragments, outputs, goal))
+        subject = Subject.of(fragments, items, item or 0)
+        kept = prune(trials := Trials(fragments, subject, goal, outputs))
         document, scores = plain(fragments.build(kept)), score(trials, kept)
         parts = np.flatnonzero(kept)[1:]
         parts = parts[np.argsort(-goal.support(scores[parts]), kind="stable")]
@@ -162,7 +183,7 @@ def explain_value(
             for p in parts
         }
         named = {format_location(location): mark.score for location, mark in marks.items()}
-        after = goal.describe(outputs([document], report))
+        after = goal.describe(outputs([document], [subject.position(kept)], report))
         return Explanation(document, named, *goal.describe(before), *after, source, marks)
 
     fragments = Fragments(source, extractor, split_custom=True)

@@ -11,7 +11,7 @@ _MOST_SWEEPS = 3
 
 def prune(trials: Trials) -> np.ndarray:
     """The parts to keep. From the top down, each level loses what the goal can spare."""
-    fragments, removable = trials.fragments, ~find_evidence(trials)
+    fragments, removable = trials.fragments, ~(find_evidence(trials) | trials.subject.pinned)
     kept = fragments.everything
     for _ in range(_MOST_SWEEPS):
         before = kept.sum()

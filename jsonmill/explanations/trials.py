@@ -1,6 +1,6 @@
 """Variants of a document, tried on a model many at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -8,6 +8,7 @@ import numpy as np
 
 from jsonmill.explanations.fragments import Fragments
 from jsonmill.explanations.goals import Goal
+from jsonmill.explanations.subjects import Subject
 
 #: One step tries parts singly while that costs no more than extracting so many values. Past that
 #: it tries them in a fixed number of groups, which keeps the time near-linear.
@@ -17,11 +18,12 @@ _FEWEST_GROUPS = 12
 
 @attrs.frozen
 class Trials:
-    """The parts of a document, the model's outputs for a list of documents, and what to keep."""
+    """The parts of a document, what to keep, and the outputs for one prediction of each variant."""
 
     fragments: Fragments
-    outputs: Callable[[list[Any]], np.ndarray]
+    subject: Subject
     goal: Goal
+    outputs: Callable[[list[Any], list[int]], np.ndarray]
 
     def affordable(self, context: np.ndarray) -> int:
         """How many variants of a choice of parts one step may try."""
@@ -40,7 +42,12 @@ class Trials:
     def evaluate(self, choices: list[np.ndarray]) -> np.ndarray:
         """The model's outputs for each choice of parts."""
         batches = self.batches(choices, STEP_COST)
-        return np.concatenate([self.outputs(list(map(self.fragments.build, b))) for b in batches])
+        return np.concatenate([self.run([(each, ()) for each in batch]) for batch in batches])
+
+    def run(self, variants: list[tuple[np.ndarray, Sequence[tuple[int, int]]]]) -> np.ndarray:
+        """The outputs for some choices of parts, each with its swaps; see `Fragments.build`."""
+        docs = [self.fragments.build(kept | self.subject.pinned, swaps) for kept, swaps in variants]
+        return self.outputs(docs, [self.subject.position(kept) for kept, _ in variants])
 
     def batches(self, choices: list[np.ndarray], limit: int) -> Iterator[list[np.ndarray]]:
         """Runs of choices that cost about `limit` together."""

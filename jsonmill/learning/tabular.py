@@ -53,7 +53,9 @@ class Tabular(Learner):
 
         def fit_fold(split: tuple[np.ndarray, np.ndarray]) -> list[Foreign | float]:
             train, held = split
-            copies = [self._fit(matrix[train], y[train], weights[train], task.seed) for y in columns]
+            copies = [
+                self._fit(matrix[train], y[train], weights[train], task.seed) for y in columns
+            ]
             if len(held):
                 held_out[rows[held]] = LOSSES[self.loss].link(self._means(copies, matrix[held]))
             return copies

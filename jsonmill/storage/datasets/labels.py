@@ -16,9 +16,13 @@ from jsonmill.tree.walk import descend, routes
 _TRIED = 16
 
 
+def _steps(path: str | Path) -> Path:
+    return path if isinstance(path, tuple) else parse_path(path)
+
+
 def label_keys(path: str | Path) -> tuple[str, ...]:
     """The keys that lead to a label."""
-    steps = path if isinstance(path, tuple) else parse_path(path)
+    steps = _steps(path)
     keys = tuple(step for step in steps if isinstance(step, str))
     if not keys or keys != steps:
         raise LabelError(f"a label path is keys alone, such as $.a.b, not {format_path(steps)}")
@@ -39,7 +43,7 @@ def labels_of(column: Column, path: str | Path) -> list[Any]:
 
 def check_unread(extractor: Extractor, path: str | Path) -> None:
     """Refuse an extractor that would put the label among the features."""
-    keys = label_keys(path)
+    keys = _steps(path)
     readers = (descend(extractor, route)[1] for route in routes(extractor, keys))
     if not all(isinstance(reader, ExtractNothing) for reader in readers):
         name = format_path(keys)
@@ -52,7 +56,7 @@ def check_unread(extractor: Extractor, path: str | Path) -> None:
 def may_read(extractor: Extractor, path: str | Path) -> bool:
     """Whether a user's own code sees the object that holds the label, so that no path tells."""
     try:
-        drop_if_read(extractor, label_keys(path))
+        drop_if_read(extractor, _steps(path))
     except PathError:
         return True
     return False

@@ -230,12 +230,13 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
 
     def _judged(self, examples: Examples) -> tuple[np.ndarray, Examples]:
         """The outputs for each label, and those labels."""
-        observations = examples.observations()
-        outputs, counts = self._outputs(examples.data)
-        check_count(len(counts), examples.count)
+        is_stored, observations = is_extracted(examples.data), examples.observations()
+        outputs, counts = self._outputs(examples.data if is_stored else examples.documents)
+        check_count(len(counts), examples.count if is_stored else len(examples.rows))
         if self._items is not None:
-            examples.check_items(counts[examples.rows])
-            outputs = outputs[np.isin(np.arange(len(counts)), examples.rows).repeat(counts)]
+            examples.check_items(counts)
+        elif not is_stored:
+            return outputs, observations
         return outputs[observations.rows], observations
 
     def evaluate(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jsonmill.estimators.evaluation.outcomes import Answers
-from jsonmill.estimators.examples import Examples, check_count, is_extracted
+from jsonmill.estimators.examples import Examples, is_extracted
 from jsonmill.explanations.explain import Explanation, explain_value
 from jsonmill.explanations.importances import PathImportances
 
@@ -19,14 +19,8 @@ class Exam:
     def __init__(self, estimator: Any, examples: Examples) -> None:
         # A copy, which stays as it is if the estimator is fitted again.
         self.estimator, self.examples = copy.copy(estimator), examples
-        if is_extracted(examples.data):
-            outputs = estimator._outputs(examples.data)
-            check_count(len(outputs), examples.count)
-            outputs = outputs[examples.rows]
-        else:
-            outputs = estimator._outputs(examples.documents)
-            check_count(len(outputs), len(examples.rows))
-        self.answers = Answers(estimator._target, outputs, examples.labels)
+        outputs, self.observations = estimator._judged(examples)
+        self.answers = Answers(estimator._target, outputs, self.observations.labels)
 
     def importances(self) -> PathImportances | None:
         """How much the loss rests on each path, or None if too few labels have a loss."""

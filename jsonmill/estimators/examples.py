@@ -221,7 +221,7 @@ def _values(data: Any, given: Any, name: str = "y") -> list[Any]:
             raise LabelError(f"extracted documents have no paths to read; give {name} as an array")
         read = item_labels_of if name == "y" and array_of(given) else labels_of
         chunks = list(each_column(data, lambda column: [read(column, p) for p in paths]))
-        columns = [chain.from_iterable(chunk[i] for chunk in chunks) for i in range(len(paths))]
+        columns = [[each for chunk in chunks for each in chunk[i]] for i in range(len(paths))]
         return list(columns[0] if isinstance(given, str) else map(list, zip(*columns)))
     given = detach_to_numpy(given)
     if hasattr(given, "to_pylist") and not hasattr(given, "columns"):

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from jsonmill.columns.values import as_json, parse_date, parse_decimal, to_float
+from jsonmill.columns.times import as_times
+from jsonmill.columns.values import as_json
 from jsonmill.learning.targets.spelling import meaning
 from jsonmill.tree.errors import LabelError, brief
 
@@ -22,12 +23,7 @@ def group_codes(groups: Sequence[Any]) -> np.ndarray:
 
 def moments(times: Sequence[Any]) -> np.ndarray:
     """A number for each time, which sorts as the times do."""
-    found = []
-    for time in map(as_json, times):
-        value = (parse_date(time) or parse_decimal(time)) if isinstance(time, str) else time
-        if not isinstance(value, int | float):
-            raise LabelError(
-                f"each document needs a time or a number as its time, not {brief(time)}"
-            )
-        found.append(to_float(value))
-    return np.array(found)
+    if np.isnan(found := as_times(list(map(as_json, times)))).any():
+        odd = brief(times[np.isnan(found).argmax()])
+        raise LabelError(f"each document needs a time or a number as its time, not {odd}")
+    return found

@@ -24,6 +24,7 @@ from jsonmill.learning.choices import DEFAULT_LEARNERS, learners_for
 from jsonmill.learning.descent import History, Schedule
 from jsonmill.learning.ensemble import Ensemble, fit_ensemble
 from jsonmill.learning.folds import folds_of
+from jsonmill.learning.foreign import Foreign, is_foreign
 from jsonmill.learning.leaderboard import Leaderboard
 from jsonmill.learning.network import Network
 from jsonmill.learning.targets import Target
@@ -343,6 +344,9 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     def saved_state(self) -> dict[str, Any]:
         state = super().saved_state()
         state["parameters"]["device"] = str(self.device)
+        if any(map(is_foreign, self.learners)):
+            wrapped = [Foreign(each) if is_foreign(each) else each for each in self.learners]
+            state["parameters"]["learners"] = wrapped
         if self.__sklearn_is_fitted__() and Network.name in self._ensemble.learners:
             state["fitted"]["_network"] = None  # It would be written twice.
         return state
@@ -354,6 +358,11 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         if "model_" in state["fitted"]:
             state = {**state, "fitted": fitted_from_version_1(state["fitted"])}
         estimator = super().from_saved_state(state)
+        given = estimator.learners
+        if any(isinstance(each, Foreign) for each in given):
+            estimator.learners = [
+                each.value if isinstance(each, Foreign) else each for each in given
+            ]
         if state["fitted"]:
             ensemble: Any = estimator._ensemble
             estimator._network = ensemble.learners.get(Network.name, estimator._network)

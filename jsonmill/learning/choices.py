@@ -4,9 +4,13 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from sklearn.base import clone
+
+from jsonmill.learning.foreign import Foreign, is_foreign
 from jsonmill.learning.learner import Learner
 from jsonmill.learning.linear import Linear
 from jsonmill.learning.network import Network
+from jsonmill.learning.tabular import Tabular
 from jsonmill.tree.errors import brief
 
 DEFAULT_LEARNERS = ("network", "linear")
@@ -39,6 +43,8 @@ def _learner(choice: Any, network: Network) -> Learner:
         return _BUILT_IN[choice](network)
     if isinstance(choice, Learner):
         return copy.deepcopy(choice)
+    if is_foreign(choice):
+        return Tabular(Foreign(clone(choice)))
     raise ValueError(
         f"a learner is one of {', '.join(map(repr, _BUILT_IN))}, a jm.learning.Learner or a "
         f"scikit-learn estimator, not {brief(choice)}"

@@ -11,6 +11,13 @@ from jsonmill.tree.errors import StorageError, brief
 from jsonmill.tree.registry import lookup, register
 
 
+def is_foreign(value: Any) -> bool:
+    """Whether a value is an estimator in the manner of scikit-learn."""
+    return (
+        not isinstance(value, type) and hasattr(value, "get_params") and hasattr(value, "predict")
+    )
+
+
 @register
 @attrs.frozen(eq=False)
 class Foreign:

@@ -28,7 +28,7 @@ class Linear(Learner):
     """The mean of linear models, each of which leaves out a fold."""
 
     schedule: Schedule
-    extractor: Extractor = None  # type: ignore[assignment]
+    extractor: Extractor | Node = None  # type: ignore[assignment]
     weights: np.ndarray = None  # type: ignore[assignment]
     bias: np.ndarray = None  # type: ignore[assignment]
 

@@ -28,7 +28,8 @@ class Task:
 
     Attributes
     ----------
-    extractor : Extractor
+    extractor : Extractor, or an empty node
+        The structure of the nodes.
     loss : Loss
         Its ``name`` is ``"softmax"``, ``"logistic"``, ``"squared"`` or ``"poisson"``, and its
         ``link`` turns probabilities or expected values into outputs.
@@ -47,7 +48,7 @@ class Task:
 
     _data: Any
     _places: np.ndarray
-    extractor: Extractor
+    extractor: Extractor | Node
     loss: Loss
     outputs: int
     values: np.ndarray

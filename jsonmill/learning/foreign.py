@@ -57,5 +57,7 @@ def _trusted(content: bytes) -> list[str]:
 
 def _is_known(module: str, name: str) -> bool:
     found = getattr(sys.modules.get(module), name, None)
-    is_sklearns = isinstance(found, type) and found.__module__.startswith("sklearn.")
+    is_sklearns = isinstance(found, type) and found.__module__.startswith(
+        ("sklearn.", "scipy.sparse.")
+    )
     return is_sklearns or (found is not None and lookup(name) is found)

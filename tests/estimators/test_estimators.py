@@ -152,7 +152,7 @@ def test_a_constant_target_is_predicted():
         (classifier(), (DOCS, Y, [1]), jm.LabelError, "sample_weight"),
         (classifier(), (DOCS, Y, -Y), jm.LabelError, "sample_weight"),
         (classifier(), (LABELLED, "z"), jm.PathError, "nearest"),
-        (classifier(), (LABELLED, "tags[*]"), jm.LabelError, "keys alone"),
+        (classifier(), (LABELLED, "tags[*]"), jm.LabelError, "a key of each item"),
         (classifier(), ([{"y": 0}, {"y": 1}], "y"), jm.SchemaError, "nothing to learn"),
         (classifier(), (DOCS[0], Y), TypeError, "dict"),
         (classifier(), ("docs.jsonl", Y), TypeError, r"jm\.read"),

@@ -97,7 +97,8 @@ def test_several_numbers(tmp_path):
         by_path = linear(jm.JsonRegressor).fit([*docs, {"a": 1, "x": 5}], ["x", "at.y"])
     jm.save(by_path, tmp_path / "r.jm")
     by_path = jm.load(tmp_path / "r.jm")
-    assert by_path.extractor_.paths() == ["$", "$.a", "$.b"] and by_path.score(docs) > 0.98
+    assert {leaf.path for leaf in jm.leaves(by_path.extractor_(docs[0]))} == {"$.a", "$.b"}
+    assert by_path.score(docs) > 0.98
     for given in (y, y.tolist(), pd.DataFrame(y)):
         predicted = linear(jm.JsonRegressor).fit(DOCS, given).predict(DOCS)
         np.testing.assert_allclose(predicted, by_path.predict(DOCS), rtol=1e-5)

@@ -91,12 +91,12 @@ class ExtractCategorical(Leaf):
 
     @override
     def unseen(self, column: Column, node: Any) -> list[np.ndarray]:
-        codes = node.buffer.values
-        # Nearly always, either no value is unseen, or all are numbers.
-        if not self.categories or not (is_unseen := codes == len(self.categories)).any():
+        codes, unseen = node.buffer.values, len(self.categories)
+        # For a few documents, a list is searched in a fraction of numpy's time.
+        if not unseen or unseen not in (codes.tolist() if len(codes) < 64 else codes):
             return []
         rows = [column.positions(kind) for kind in self._respelled_kinds if kind in column.kinds()]
-        return [each[is_unseen[each]] for each in rows]
+        return [each[codes[each] == unseen] for each in rows]
 
     @override
     def column_names(self) -> Sequence[str] | None:

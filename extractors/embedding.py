@@ -20,6 +20,10 @@ from jsonmill.nodes.buffers import Dense
 from jsonmill.tree.walk import map_tree, walk
 
 
+def _as_name(model: str | os.PathLike[str]) -> str:
+    return model if isinstance(model, str) else os.path.abspath(model)
+
+
 @attrs.frozen
 class ExtractEmbedding(Leaf):
     """A string, as its sentence embedding, of length 1. It needs the extra ``jsonmill[text]``.
@@ -37,7 +41,7 @@ class ExtractEmbedding(Leaf):
         Where a BERT runs, such as ``"cuda"``. On a machine without that device, the CPU.
     """
 
-    model: str = attrs.field(converter=os.fspath)
+    model: str = attrs.field(converter=_as_name)
     revision: str = attrs.field(default=None)
     device: str = attrs.field(default="cpu", converter=str, eq=False)
     #: It is known once the model has been looked up, so that copying and loading fetch nothing.

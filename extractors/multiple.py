@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Mapping
+from itertools import chain
 from typing import Any, override
 
 import attrs
@@ -11,7 +12,7 @@ from jsonmill.columns.column import Column, Mismatch
 from jsonmill.columns.values import KINDS
 from jsonmill.extractors.base import Extractor, checked_children
 from jsonmill.extractors.decoding import UNSEEN, is_blank
-from jsonmill.extractors.respelling import Container, nearest_spelling
+from jsonmill.extractors.respelling import Container, nearest_spelling, rows_of
 from jsonmill.nodes import Node, ProductNode
 
 
@@ -45,7 +46,7 @@ class ExtractMultiple(Container):
             del reported[before:]
         if self.respell and any(by_view):
             # One view may know what a value stands for, which the others then need to be told.
-            missed = [each.column.owners(column)[each.rows] for view in by_view for each in view]
+            missed = rows_of(column, chain.from_iterable(by_view))
             if (other := self.respelled(column, missed)) is not column:
                 return self._as_spelled.extract(other)
         if all(by_view):

@@ -16,6 +16,9 @@ nested_mismatches: ContextVar[list[str] | None] = ContextVar("nested_mismatches"
 
 
 class _Extractor(Protocol):
+    @property
+    def _mark(self) -> Any: ...
+
     def extract_one(self, value: Any) -> Any: ...
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self, override
 import attrs
 import numpy as np
 
-from jsonmill.columns.column import Column
+from jsonmill.columns.column import Column, Mismatch
 from jsonmill.columns.values import ARRAY, FOREIGN, KIND_OF_TYPE, OBJECT, as_json
 from jsonmill.extractors.base import Extractor
 from jsonmill.nodes import Node
@@ -74,7 +74,8 @@ class Leaf(Respelling):
         before = len(reported)
         node = self.extract(column)
         missed = self.unseen(column, node)
-        missed += [each.column.owners(column)[each.rows] for each in reported[before:]]
+        if len(reported) > before:
+            missed += rows_of(column, reported[before:])
         if missed and (other := self.respelled(column, missed)) is not column:
             del reported[before:]
             node = self.extract(other)
@@ -91,11 +92,16 @@ class Container(Respelling):
         if not self.respell:
             return column
         odd = [column.positions(kind) for kind in column.kinds() if kind not in self.expects]
-        return self.respelled(column, odd)
+        return self.respelled(column, odd) if odd else column
 
     @override
     def hides_keys(self) -> bool:
         return False
+
+
+def rows_of(column: Column, mismatches: Iterable[Mismatch]) -> list[np.ndarray]:
+    """The rows of a column that hold the values of some mismatches."""
+    return [each.column.owners(column)[each.rows] for each in mismatches]
 
 
 def spelling_for(extractor: Extractor, value: Any) -> Any:

@@ -60,8 +60,8 @@ class Spellings:
 
     def __init__(self, seen: Iterable[Any]) -> None:
         self._exact = {(type(value) is bool, value): value for value in seen}
-        self._by_form: dict[str, Any] = {}
-        self._by_case: dict[str, Any] = {}
+        self._by_form: dict[Any, Any] = {}
+        self._by_case: dict[Any, Any] = {}
         self._by_literal: dict[Any, Any] = {}
         for value in self._exact.values():
             text = as_text(value)

@@ -124,6 +124,14 @@ def test_law_9_a_suggested_extractor_reads_its_documents(docs, switch, min_count
         assert batch == jm.catobs([extractor(doc, strict=True) for doc in docs])
 
 
+@given(documents)
+def test_law_9_holds_for_the_rules_of_the_estimators(docs):
+    extractor = jm.suggest_extractor(jm.infer_schema(docs), rules=jm.RICH_RULES).fit(docs)
+    batch = extractor.batch(docs, strict=True)
+    assert batch == jm.catobs([extractor(doc, strict=True) for doc in docs])
+    assert len(extractor.decode(batch)) == len(docs)
+
+
 @given(st.lists(st.tuples(documents, st.sampled_from([1, 8, 70])), min_size=1, max_size=3))
 def test_law_9_holds_for_merged_parts_whose_maps_folded_differently(parts):
     runs = [

@@ -67,9 +67,10 @@ class Checkpoint:
     def _snapshot(self, name: str) -> str:
         # The client keeps each commit's list of files, so it asks the hub only for what it lacks.
         download = library("huggingface_hub").snapshot_download
+        wanted = ["config.json", name]  # It complains if no file matches.
         try:
             return download(
-                self.model, revision=self.revision, allow_patterns=name, tqdm_class=_SlowOnly
+                self.model, revision=self.revision, allow_patterns=wanted, tqdm_class=_SlowOnly
             )
         except (OSError, ValueError) as error:
             raise ReadError(f"cannot fetch the text model {self.model!r}: {error}") from error

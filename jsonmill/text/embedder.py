@@ -2,12 +2,14 @@
 
 import functools
 import hashlib
+import os
 import threading
 import unicodedata
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import batched
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -20,6 +22,7 @@ type Forward = Callable[[np.ndarray], np.ndarray]
 
 _REMEMBERED_BYTES = 1 << 27
 _ACCELERATOR_BATCH = 64
+_BERT = ("bert", "gelu", "absolute")
 # No piece is nearly this long, so the rest of a text would be tokenised only to be cut off.
 _CHARACTERS_PER_PIECE = 32
 
@@ -100,18 +103,18 @@ def _forward(checkpoint: Checkpoint, device: str) -> tuple[Forward, int]:
 
     On the CPU that is one, or the rounding of a vector would depend on the rest of its batch.
     """
-    config = checkpoint.config
-    kind = config.get("model_type"), config.get("hidden_act")
-    is_bert = kind == ("bert", "gelu") and config.get("position_embedding_type") in (
-        None,
-        "absolute",
-    )
-    if is_bert and (weights := checkpoint.file(SAFETENSORS)):
+    # On the CPU, ONNX Runtime takes about half of torch's time.
+    graphs = filter(None, map(checkpoint.file, ONNX))
+    if device == "cpu" and (graph := next(graphs, None)):
+        return _onnx_forward(graph), 1
+    if _is_bert(checkpoint.config) and (weights := checkpoint.file(SAFETENSORS)):
         from jsonmill.text.transformer import Bert, usable
 
         device = usable(device)
-        return Bert(weights, config, device), 1 if device == "cpu" else _ACCELERATOR_BATCH
-    if graph := next(filter(None, map(checkpoint.file, ONNX)), None):
+        return Bert(
+            weights, checkpoint.config, device
+        ), 1 if device == "cpu" else _ACCELERATOR_BATCH
+    if graph := next(graphs, None):
         return _onnx_forward(graph), 1
     raise ReadError(
         f"the text model {checkpoint.model!r} is neither a BERT with {SAFETENSORS}, "
@@ -119,8 +122,17 @@ def _forward(checkpoint: Checkpoint, device: str) -> tuple[Forward, int]:
     )
 
 
+def _is_bert(config: Mapping[str, Any]) -> bool:
+    positions = config.get("position_embedding_type", "absolute")
+    return (config.get("model_type"), config.get("hidden_act"), positions) == _BERT
+
+
 def _onnx_forward(graph: Path) -> Forward:
-    session = library("onnxruntime").InferenceSession(graph, providers=["CPUExecutionProvider"])
+    runtime = library("onnxruntime")
+    options = runtime.SessionOptions()
+    # This is how joblib shares the cores among workers. With 0, the runtime takes them all.
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or 0)
+    session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     names = [each.name for each in session.get_inputs()]
 
     def forward(ids: np.ndarray) -> np.ndarray:

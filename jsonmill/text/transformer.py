@@ -19,6 +19,11 @@ class Bert:
             _plain_name(name): tensor.to(device, torch.float32)
             for name, tensor in load_file(weights).items()
         }
+        # On some processors, oneDNN multiplies faster than torch's default.
+        if device == "cpu" and torch.backends.mkldnn.is_available():
+            for name, tensor in self._weights.items():
+                if name.startswith("encoder.") and tensor.ndim == 2:
+                    self._weights[name] = tensor.to_mkldnn()
 
     @torch.inference_mode()
     def __call__(self, ids: np.ndarray) -> np.ndarray:
@@ -47,7 +52,8 @@ class Bert:
         return self._norm(x + self._linear(change, f"{block}.dense"), block)
 
     def _linear(self, x: torch.Tensor, name: str) -> torch.Tensor:
-        return functional.linear(x, self._weights[f"{name}.weight"], self._weights[f"{name}.bias"])
+        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        return functional.linear(x.to_mkldnn() if weight.is_mkldnn else x, weight, bias).to_dense()
 
     def _norm(self, x: torch.Tensor, block: str) -> torch.Tensor:
         weight, bias = (self._weights[f"{block}.LayerNorm.{part}"] for part in ("weight", "bias"))

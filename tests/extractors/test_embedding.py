@@ -9,7 +9,7 @@ import pytest
 
 import jsonmill as jm
 from jsonmill.extractors.embedding import with_embedding
-from jsonmill.text.transformer import Bert
+from jsonmill.text.embedder import embedder
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["The parcel came late.", "My delivery was delayed", "Whales sing", "né \ud83d", ""]
@@ -28,9 +28,10 @@ def folder(embedding, tmp_path):
 
 
 @pytest.fixture
-def calls(monkeypatch):
-    seen, forward = [], Bert.__call__
-    monkeypatch.setattr(Bert, "__call__", lambda self, ids: seen.append(ids) or forward(self, ids))
+def calls(embedding, monkeypatch):
+    shared = embedder(embedding.model, embedding.revision, "cpu")
+    seen, forward = [], shared._forward
+    monkeypatch.setattr(shared, "_forward", lambda ids: seen.append(ids) or forward(ids))
     return seen
 
 
@@ -40,9 +41,11 @@ def test_texts_of_like_meaning_lie_close(embedding):
     assert late @ delayed > 0.5 > 0.2 > late @ whales
 
 
-def test_torch_gives_what_the_exported_model_gives_in_onnx_runtime(embedding):
+def test_torch_gives_what_the_exported_model_gives_in_onnx_runtime(folder):
     exported = jm.ExtractEmbedding("Xenova/all-MiniLM-L6-v2")
-    assert np.allclose(exported.batch(TEXTS).data, embedding.batch(TEXTS).data, atol=1e-5)
+    assert np.allclose(
+        exported.batch(TEXTS).data, jm.ExtractEmbedding(folder).batch(TEXTS).data, atol=1e-5
+    )
 
 
 def test_the_laws(embedding):
@@ -74,7 +77,9 @@ def test_a_saved_file_names_the_commit_and_opens_without_the_hub(embedding, tmp_
 def test_a_folder_gives_the_same_and_a_batch_changes_no_bit(embedding, folder):
     local = jm.ExtractEmbedding(folder)
     alone = np.concatenate([local(text).data for text in TEXTS])
-    assert np.array_equal(alone, embedding.batch(TEXTS).data)
+    embedder.cache_clear()
+    assert np.array_equal(alone, local.batch(TEXTS).data)
+    assert np.allclose(alone, embedding.batch(TEXTS).data, atol=1e-5)
 
 
 def test_a_folder_that_has_changed_is_refused(folder):

@@ -9,8 +9,8 @@ import numpy as np
 
 from jsonmill.columns.column import Column
 from jsonmill.extractors import Extractor
+from jsonmill.extractors.extraction import Extraction
 from jsonmill.extractors.mismatches import Report
-from jsonmill.extractors.running import extract_chunk
 from jsonmill.nodes import Node, catobs
 from jsonmill.sources.notes import ReadNotes
 from jsonmill.sources.places import Place
@@ -122,7 +122,7 @@ class Writer:
                 pending.add(column)
 
         for _ in each_column(run, take):
-            if self.strict and pending.receipt.report.findings:
+            if pending.extraction.has_failed:
                 return [*receipts, pending.receipt]
             if pending.is_full():
                 receipts.append(self._keep(pending.write(), key, len(receipts)))
@@ -159,12 +159,15 @@ class _Pending:
 
     def __init__(self, writer: Writer) -> None:
         self.writer, self.receipt, self.size = writer, Receipt(), 0
+        self.extraction = Extraction(
+            writer.extractor, writer.keep_input, writer.strict, self.receipt.report
+        )
         self.nodes: list[Node] = []
         self.labels: list[Any] = []
 
     def add(self, column: Column) -> None:
         writer = self.writer
-        node = extract_chunk(writer.extractor, self.receipt.report, writer.keep_input, column)
+        node = self.extraction(column)
         self.nodes.append(node.numpy())
         self.size += sum(a.nbytes for a in layout.flatten(self.nodes[-1], metadata=False).values())
         if writer.label is not None:

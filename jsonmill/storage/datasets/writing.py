@@ -6,10 +6,8 @@ from types import CodeType
 from typing import Any
 
 from jsonmill import __version__
-from jsonmill.columns.objects import ObjectColumn
 from jsonmill.extractors.base import Extractor, checked
-from jsonmill.extractors.mismatches import Report
-from jsonmill.extractors.running import extract_chunk
+from jsonmill.extractors.extraction import Extraction
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.parallel import map_parts
 from jsonmill.sources.places import Place
@@ -72,7 +70,7 @@ def write_dataset(
         raise ValueError(f"shard_bytes is a positive number, not {brief(shard_bytes)}")
     if label is not None:
         check_unread(extractor, label := format_path(label_keys(label)))
-    empty = extract_chunk(extractor, Report(), keep_input, ObjectColumn([])).numpy()
+    empty = Extraction(extractor, keep_input).of([]).numpy()
     serialiser = Serialiser()
     manifest = {"extractor": serialiser.encode(extractor), "empty": serialiser.encode(empty)}
     manifest["label"] = label
@@ -87,16 +85,16 @@ def write_dataset(
     results = map_parts(writer, Runs(source, min(shard_bytes, PART_BYTES)), n_jobs)
     check_claim(folder)
     folder.system.makedirs(folder.path, exist_ok=True)
-    shards, report, labelled = [], Report(), 0
+    shards, whole, labelled = [], Extraction(extractor, strict=strict), 0
     for receipt in (receipt for receipts in results for receipt in receipts):
-        report.extend(receipt.report)
-        if strict and report.findings:
+        whole.report.extend(receipt.report)
+        if whole.has_failed:
             break
         shards += [receipt.shard] if receipt.shard else []
         labelled += receipt.labelled
-    report.announce(strict)
+    whole.announce()
     if label is not None and shards and not labelled:
-        raise LabelError(f"none of the {report.documents:,} documents has a label at {label}")
+        raise LabelError(f"none of the {whole.report.documents:,} documents has a label at {label}")
     _publish(folder, manifest, shards, constants)
     return Dataset(folder)
 

@@ -27,6 +27,7 @@ def compare(name: str, texts: list[str]) -> None:
     file = hf_hub_download(MODEL, "tokenizer.json")
     nano, fresh = nanotoken.Tokenizer(file), []
     words, sentence = jm.ExtractWords().fit(texts), jm.ExtractSentence()
+    tokens = jm.ExtractTokens(respell=True).fit(texts)
     ids = {word: words.vocabulary[word] for word in words.vocabulary}
 
     def with_tokenizers() -> np.ndarray:
@@ -48,6 +49,7 @@ def compare(name: str, texts: list[str]) -> None:
         ("WordPiece", pieces, "tokenizers", seconds(with_tokenizers, compile_anew)),
         ("WordPiece", pieces, "nanotoken", seconds(with_nanotoken, nano.clear_cache)),
         ("ExtractWords", seconds(lambda: words.batch(texts)), "split and dict", plain),
+        ("ExtractTokens", seconds(lambda: tokens.batch(texts)), "split and dict", plain),
         ("ExtractSentence", seconds(lambda: sentence.batch(texts)), "split and dict", plain),
     ]:
         print(

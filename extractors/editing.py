@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from jsonmill.columns.values import ARRAY
 from jsonmill.tree.errors import PathError
 from jsonmill.tree.paths import ITEMS, VALUES, Path, Step, format_path, parse_path, parse_pattern
 from jsonmill.tree.walk import (
@@ -133,7 +134,9 @@ def drop_if_read(tree: Editable, pattern: Path) -> Editable:
 
 
 def _check_open(tree: Editable, path: Path, verb: str) -> None:
-    if tree.hides_keys() and not _is_known(tree, path, True):
+    is_whole = not (tree.branches() or tree.leaves_out or hasattr(tree, "singling_out"))
+    hides_position = isinstance(path[0], int) and is_whole and ARRAY in tree.expects
+    if (hides_position or tree.hides_keys()) and not _is_known(tree, path, True):
         raise PathError(
             f"cannot {verb} {format_path(path)[1:]} inside {type(tree).__name__}, which may read "
             "it by code of its own; drop or replace that extractor, or set its `expects` to the "

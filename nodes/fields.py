@@ -67,7 +67,7 @@ def joined(parts: Sequence[Any], path: Path) -> dict[str, Any]:
     first, each = parts[0], list(map(_checked, parts))
     fields = {}
     for name in dict.fromkeys(name for own in each for name in own):
-        values = [own.get(name) for own in each]
+        values: list[Any] = [own.get(name) for own in each]
         if name in first.per_observation and all(value is not None for value in values):
             is_list = isinstance(values[0], list | tuple)
             fields[name] = [v for part in values for v in part] if is_list else concatenate(values)

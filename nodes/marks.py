@@ -91,12 +91,12 @@ class Cover(Mark):
 
     @property
     @override
-    def meaning(self) -> str | None:  # type: ignore[override]
+    def meaning(self) -> str | None:
         return self.outer.meaning
 
     @property
     @override
-    def names(self) -> Sequence[str] | None:  # type: ignore[override]
+    def names(self) -> Sequence[str] | None:
         return self.outer.names or self.inner.names
 
 

@@ -111,7 +111,7 @@ class ProductNode(Node):
     @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
         # The name of a view is a step too, as it prints.
-        return iter([(step, True)]) if step in self._children else super().follow(step)  # type: ignore
+        return iter([(step, True)]) if step in self._children else super().follow(step)
 
     @override
     def _child(self, key: str) -> Node:

@@ -98,7 +98,7 @@ class _Sparse(Node):
 
 
 class _SparseLeaf(_Sparse, ArrayNode):
-    buffer = property(lambda self: self._fill().buffer)  # type: ignore[assignment]
+    buffer = property(lambda self: self._fill().buffer)
     present = property(lambda self: self._fill().present)
 
     @override

@@ -68,7 +68,7 @@ def to_pandas(node: Any) -> Any:
         node = node.instances
         if node is None:
             break
-    columns = {}
+    columns: dict[str, Any] = {}
     for route, each in _fields(node) if node is not None else ():
         columns |= _columns(_title(route) or "value", each, pd)
     names = ["observation", *(f"item{n if n > 1 else ''}" for n in range(1, len(levels)))]

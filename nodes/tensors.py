@@ -29,14 +29,14 @@ def detach_to_numpy(array: Any) -> Any:
     if torch._C._are_functorch_transforms_active():
         # Inside `torch.func`, each operation wraps its result in a tensor without storage.
         with torch._C._DisableFuncTorch():
-            return _as_numpy(torch.func.debug_unwrap(array), torch)
-    return _as_numpy(array, torch)
+            return _as_numpy(torch.func.debug_unwrap(array))
+    return _as_numpy(array)
 
 
-def _as_numpy(tensor: Any, torch: Any) -> np.ndarray:
-    # numpy has no bfloat16, which is what a network gives under autocast, and no 8-bit floats.
-    is_foreign = tensor.dtype == torch.bfloat16 or (is_float(tensor) and tensor.itemsize == 1)
-    return (tensor.float() if is_foreign else tensor).numpy(force=True)
+def _as_numpy(tensor: Any) -> np.ndarray:
+    # numpy has no bfloat16, which is what a network gives under autocast, and numba no float16.
+    is_narrow = tensor.is_floating_point() and tensor.itemsize < 4
+    return (tensor.float() if is_narrow else tensor).numpy(force=True)
 
 
 def indexable(array: Any) -> Any:

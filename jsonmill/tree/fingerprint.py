@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import inspect
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from jsonmill.tree.registry import registered_name, settings_of
 
 _PLAIN = {type(None), bool, int, float, str, bytes}
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 def fingerprint(value: Any) -> str:
@@ -27,10 +29,15 @@ def telling_settings(instance: Any) -> dict[str, Any]:
     """The settings that set an instance apart from others of its class.
 
     Defaults are left out, so that a class can gain a setting and keep its fingerprints. So are
-    the private attributes of a plain class, which tend to be caches.
+    the attributes of a plain class that it was not given, which tend to be caches and counters.
     """
     settings = settings_of(instance)
     if not attrs.has(type(instance)):
+        given = list(inspect.signature(type(instance).__init__).parameters.values())[1:]
+        names = {each.name for each in given if each.kind not in _VARIADIC}
+        if names <= {name.lstrip("_") for name in settings}:
+            return {name: value for name, value in settings.items() if name.lstrip("_") in names}
+        # It keeps an argument in another form, and any public attribute may be that.
         return {name: value for name, value in settings.items() if not name.startswith("_")}
     for field in attrs.fields(type(instance)):
         value = settings.get(field.alias)

@@ -79,10 +79,10 @@ class Tree:
 
 
 def _copy_level(tree: Any, memo: dict[int, Any]) -> None:
-    make, arguments, state, *_ = *tree.__reduce_ex__(4), None
+    make, arguments, *rest = tree.__reduce_ex__(4)
     memo[id(tree)] = new = make(*copy.deepcopy(arguments, memo))
-    if state is not None:
-        getattr(new, "__setstate__", vars(new).update)(copy.deepcopy(state, memo))
+    if rest and rest[0] is not None:
+        getattr(new, "__setstate__", vars(new).update)(copy.deepcopy(rest[0], memo))
 
 
 def walk(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, Any]]:

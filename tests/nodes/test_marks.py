@@ -112,3 +112,17 @@ def test_an_extractor_of_your_own_marks_its_nodes():
     assert len(jm.catobs([x["a"], Length(0.3)(1), Length(0.3)("1")])) == 4
     with pytest.raises(jm.StructureError, match="other settings"):
         jm.catobs([x["a"], Length(0.5)(1)])
+
+
+class Remembering(jm.Extractor):
+    def __init__(self, factor):
+        self.factor, self.cache = factor, {}
+
+    def extract_one(self, value):
+        return self.cache.setdefault(value, jm.ExtractScalar(scale=self.factor)(value))
+
+
+def test_what_an_extractor_remembers_is_not_part_of_its_meaning():
+    assert len(jm.catobs([Remembering(2)(1), Remembering(2)(5)])) == 2
+    with pytest.raises(jm.StructureError, match="other settings"):
+        jm.catobs([Remembering(2)(1), Remembering(3)(1)])

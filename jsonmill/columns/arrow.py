@@ -6,7 +6,7 @@ Only distinct values ever become Python objects, unless `values` is asked for th
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, override
 
 import numpy as np
@@ -165,13 +165,21 @@ class _StructColumn(_ObjectsColumn):
 
     @override
     def values(self, kind: str) -> list[Any]:
-        objects: list[dict[str, Any]] = [{} for _ in range(len(self))]
-        for key, child in self._children.items():
-            if child.null_count < len(child):
+        children = {key: c for key, c in self._children.items() if c.null_count < len(c)}
+        if sum(c.null_count for c in children.values()) * 4 < len(self) * len(children):
+            # With few gaps, it is faster to build whole rows and to take the gaps out.
+            cells = zip(*(arrow_column(child).to_list() for child in children.values()))
+            objects = list(map(dict, map(zip, repeat(list(children)), cells, strict=False)))
+            for key, child in children.items():
+                for row in np.flatnonzero(~_valid(child)).tolist() if child.null_count else ():
+                    del objects[row][key]
+        else:
+            objects = [{} for _ in range(len(self))]
+            for key, child in children.items():
                 values = arrow_column(child).to_list()
                 for row in np.flatnonzero(_valid(child)).tolist():
                     objects[row][key] = values[row]
-        return [objects[row] for row in self.positions(OBJECT).tolist()]
+        return list(map(objects.__getitem__, self.positions(OBJECT).tolist()))
 
     @override
     def _entries(self, exclude: Collection[str], by_key: bool = False) -> Entries:

@@ -13,6 +13,14 @@ _KEYS_TRIED, _KEYS_SHOWN = 1000, 8
 
 def select(column: Column, path: Path, notes: ReadNotes, name: str) -> Column:
     """The values at a path, or their items where they are arrays, as a root column."""
+    found = follow(column, path, notes, name, "at")
+    return column._like([]) if found is None else found._items()[0]
+
+
+def follow(
+    column: Column, path: Path, notes: ReadNotes, name: str, option: str = "path"
+) -> Column | None:
+    """The values at a path. If there are none, the notes get the message for that."""
     for number, step in enumerate(path):
         if isinstance(step, str):
             found = step in column.key_counts()
@@ -20,19 +28,19 @@ def select(column: Column, path: Path, notes: ReadNotes, name: str) -> Column:
             found = bool(column.kinds()) if step is ITEMS else OBJECT in column.kinds()
         if not found:
             if not notes.matched and len(column) and (not notes.miss or number > notes.miss[0]):
-                notes.miss = number, _explain(column, path, number, name)
-            return column._like([])
+                notes.miss = number, _explain(column, path, number, name, option)
+            return None
         if isinstance(step, str):
             (column,) = column._fields((step,))
         else:
             column = column._entries(())[1] if step is VALUES else column._items()[0]
     notes.matched = True
-    return column._items()[0]
+    return column
 
 
-def _explain(column: Column, path: Path, number: int, name: str) -> str:
+def _explain(column: Column, path: Path, number: int, name: str, option: str) -> str:
     above, step, below = path[:number], path[number], path[number + 1 :]
-    problem = f"at={format_path(path)!r} matches nothing in {name}"
+    problem = f"{option}={format_path(path)!r} matches nothing in {name}"
     keys = list(islice(column.key_counts(), _KEYS_TRIED))
     if keys and isinstance(step, str):
         key = nearest(step, keys) or step

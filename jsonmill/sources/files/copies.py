@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import weakref
+from collections.abc import Iterable
 from typing import IO, Any
 
 from jsonmill.sources.files.decoding import Damaged, blocks_of, decompressed
@@ -18,9 +19,9 @@ _ONE_REQUEST = 1 << 20
 
 
 def copy_of_stream(stream: IO[Any], name: str) -> File:
-    """The rest of an open file, which stays for as long as the result or its `mount` does."""
+    """The rest of an open file."""
     try:
-        return _copy(blocks_of(stream), name, "stream")
+        return copy_of_blocks(blocks_of(stream), name, "stream")
     except UnicodeError as error:
         raise ReadError(f"{name}: {error}; open the file in binary mode") from None
 
@@ -38,14 +39,15 @@ def seekable(file: File, size: int | None) -> File:
     try:
         with system.open(file.path, block_size=0) as stream:
             name = os.path.basename(without_query(file.path))[-100:].lstrip(".")
-            copy = _copy(decompressed(stream, None), file.name, name or "stream")
+            copy = copy_of_blocks(decompressed(stream, None), file.name, name or "stream")
             check_end(stream.tell(), size or 0)
     except Damaged as error:
         raise ReadError(f"{file.name}: {error.cause}") from None
     return copy
 
 
-def _copy(blocks: Any, name: str, stored_as: str) -> File:
+def copy_of_blocks(blocks: Iterable[Any], name: str, stored_as: str) -> File:
+    """A temporary file of some bytes or text, which stays for as long as its `mount` does."""
     import fsspec
 
     folder, state = tempfile.mkdtemp(prefix="jsonmill-"), hashlib.sha256()

@@ -72,7 +72,7 @@ def read(
         attrs.evolve(file, partition=partition) if partition else file
         for file, partition in zip(files, with_integers([file.partition for file in files]))
     ]
-    return _Files(files, path, on_error == "skip", progress)
+    return FileSource(files, path, on_error == "skip", progress)
 
 
 def _standard_input() -> Any:
@@ -80,11 +80,13 @@ def _standard_input() -> Any:
 
 
 @attrs.frozen(repr=False)
-class _Files(Source):
+class FileSource(Source):
+    """The documents in some files."""
+
     files: list[File]
-    at: Path | None
-    skip: bool
-    progress: bool
+    at: Path | None = None
+    skip: bool = False
+    progress: bool = False
 
     @override
     def parts(self) -> Iterator[Part]:

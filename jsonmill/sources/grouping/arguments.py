@@ -1,0 +1,55 @@
+"""The arguments of `group` and `nest`, checked before anything is read."""
+
+import json
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from itertools import repeat
+from operator import or_
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jsonmill.columns.column import Column
+from jsonmill.columns.values import OBJECT
+from jsonmill.sources.documents import as_source
+from jsonmill.sources.grouping.database import Database, temporary_database
+from jsonmill.sources.grouping.staging import Staged
+from jsonmill.sources.grouping.texts import json_texts
+from jsonmill.sources.source import Source
+from jsonmill.tree.errors import PathError, ReadError, SkippedWarning, brief
+from jsonmill.tree.paths import Path, format_path, parse_path
+
+type Key = str | Sequence[str]
+
+
+def pair_of(value: Any, option: str) -> Sequence[Any]:
+    if value is None or isinstance(value, str):
+        return value, value
+    if not isinstance(value, Sequence) or len(value) != 2:
+        raise TypeError(f"{option} is a path, or the parent's and the child's; not {brief(value)}")
+    return value
+
+
+def key_paths(key: Key, option: str) -> list[Path]:
+    texts = key if isinstance(key, list | tuple) and key else [key]
+    return [_keys_of(text, option) for text in texts]
+
+
+def optional_path(text: str | None, option: str) -> Path | None:
+    return None if text is None else _keys_of(text, option)
+
+
+def _keys_of(text: Any, option: str) -> Path:
+    if not (path := parse_path(text)) or not all(isinstance(step, str) for step in path):
+        raise PathError(f"{option} needs one value in each row, as in $.a.b; not {brief(text)}")
+    return path
+
+
+def checked_name(into: str) -> str:
+    if not isinstance(into, str):
+        raise TypeError(f"into is the name of a field, not {brief(into)}")
+    return into

@@ -41,7 +41,7 @@ class Database:
 
     def write(self, name: str, query: str, *parameters: Any) -> str:
         """Write the rows of a query to a file, and give its path."""
-        rows = self._connection.execute(query, parameters).to_arrow_reader(1 << 16)
+        rows = self._connection.sql(query, params=parameters).to_arrow_reader(1 << 16)
         with pq.ParquetWriter(file := self.file(name), rows.schema) as writer:
             for batch in rows:
                 writer.write_batch(batch)
@@ -55,7 +55,7 @@ class Database:
             groups = range(parents.num_row_groups)
             tables = (parents.read_row_group(each, ["place", "text"]) for each in groups)
             batches = (batch for table in tables for batch in table.to_batches())
-            blocks = assembled(batches, self._connection.execute(items).to_arrow_reader(length))
+            blocks = assembled(batches, self._connection.sql(items).to_arrow_reader(length))
             return FileSource([copy_of_blocks(blocks, name, "documents")])
 
 

@@ -3,9 +3,6 @@
 import json
 import os
 import re
-import warnings
-from collections.abc import Sequence
-from functools import partial
 from itertools import repeat
 from operator import or_
 from typing import Any
@@ -15,13 +12,9 @@ import pyarrow.compute as pc
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import OBJECT
-from jsonmill.sources.documents import as_source
-from jsonmill.sources.grouping.database import Database, temporary_database
-from jsonmill.sources.grouping.staging import Staged
 from jsonmill.sources.grouping.texts import json_texts
-from jsonmill.sources.source import Source
-from jsonmill.tree.errors import PathError, ReadError, SkippedWarning, brief
-from jsonmill.tree.paths import Path, format_path, parse_path
+from jsonmill.tree.errors import ReadError, brief
+from jsonmill.tree.paths import Path, format_path
 
 
 def parent_heads(into: str, column: Column) -> pa.Array:
@@ -50,5 +43,3 @@ def head_around(keys: list[Path], into: str) -> list[bytes | int]:
         raise ValueError(f"{brief(into)} holds the key; choose another name for into")
     pieces = re.split(rf'"{mark}(\d+)"', json.dumps(skeleton | {into: []}).removesuffix("]}"))
     return [int(each) if place % 2 else each.encode() for place, each in enumerate(pieces)]
-
-

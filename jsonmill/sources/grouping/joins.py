@@ -1,30 +1,24 @@
 """`group` and `nest`."""
 
-import json
-import os
-import re
-import warnings
-from collections.abc import Sequence
 from functools import partial
-from itertools import repeat
-from operator import or_
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from jsonmill.columns.column import Column
-from jsonmill.columns.values import OBJECT
 from jsonmill.sources.documents import as_source
-from jsonmill.sources.grouping.database import Database, temporary_database
-from jsonmill.sources.grouping.staging import Staged
-from jsonmill.sources.grouping.texts import json_texts
-from jsonmill.sources.source import Source
-from jsonmill.tree.errors import PathError, ReadError, SkippedWarning, brief
-from jsonmill.tree.paths import Path, format_path, parse_path
-from jsonmill.sources.grouping.heads import head_around, parent_heads
-from jsonmill.sources.grouping.queries import count_orphans, earlier, example_key, items_query, same_keys, shown_keys, warn_of
 from jsonmill.sources.grouping.arguments import Key, checked_name, key_paths, optional_path, pair_of
+from jsonmill.sources.grouping.database import temporary_database
+from jsonmill.sources.grouping.heads import head_around, parent_heads
+from jsonmill.sources.grouping.queries import (
+    count_orphans,
+    earlier,
+    example_key,
+    items_query,
+    same_keys,
+    shown_keys,
+    warn_of,
+)
+from jsonmill.sources.grouping.staging import Staged
+from jsonmill.sources.source import Source
+from jsonmill.tree.errors import ReadError, brief
 
 
 def group(rows: Any, by: Key, into: str = "rows", *, order_by: str | None = None) -> Source:
@@ -47,7 +41,11 @@ def group(rows: Any, by: Key, into: str = "rows", *, order_by: str | None = None
     >>> list(group([{"a": 1, "t": 9}, {"a": "1", "t": 2}], by="a", order_by="t"))
     [{'a': 1, 'rows': [{'a': '1', 't': 2}, {'a': 1, 't': 9}]}]
     """
-    source, keys, ranked = as_source(rows), key_paths(by, "by"), {"order": optional_path(order_by, "order_by")}
+    source, keys, ranked = (
+        as_source(rows),
+        key_paths(by, "by"),
+        {"order": optional_path(order_by, "order_by")},
+    )
     pieces = head_around(keys, checked_name(into))
     columns = ", ".join(f"key{number}" for number in range(len(keys)))
     with temporary_database() as database:
@@ -116,8 +114,9 @@ def nest(
         database.add("children", below)
         if (orphans := count_orphans(database, keys)) == below.count:
             raise ReadError(
-                f"no child matches a parent: the parents have {example_key(database, 'parents', own)}"
-                f", and the children have {example_key(database, 'children', keys)}"
+                "no child matches a parent: "
+                f"the parents have {example_key(database, 'parents', own)}, "
+                f"and the children have {example_key(database, 'children', keys)}"
             )
         warn_of(orphans, below, f"match no parent at {shown_keys(own)}, and are left out")
         condition = same_keys(keys)
@@ -125,5 +124,3 @@ def nest(
             condition += f" AND {earlier(database, above, below)}"
         items = items_query(database, below, condition)
         return database.documents(above.file, items, below, f"parents with their {brief(into)}")
-
-

@@ -1,27 +1,12 @@
 """SQL over the views ``parents`` and ``children``, and warnings of the rows that it misses."""
 
-import json
 import os
-import re
 import warnings
-from collections.abc import Sequence
-from functools import partial
-from itertools import repeat
-from operator import or_
-from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from jsonmill.columns.column import Column
-from jsonmill.columns.values import OBJECT
-from jsonmill.sources.documents import as_source
-from jsonmill.sources.grouping.database import Database, temporary_database
+from jsonmill.sources.grouping.database import Database
 from jsonmill.sources.grouping.staging import Staged
-from jsonmill.sources.grouping.texts import json_texts
-from jsonmill.sources.source import Source
-from jsonmill.tree.errors import PathError, ReadError, SkippedWarning, brief
-from jsonmill.tree.paths import Path, format_path, parse_path
+from jsonmill.tree.errors import SkippedWarning, brief
+from jsonmill.tree.paths import Path, format_path
 
 
 def same_keys(keys: list[Path], one: str = "parents", other: str = "children") -> str:
@@ -79,5 +64,3 @@ def example_key(database: Database, view: str, keys: list[Path]) -> str:
 
 def shown_keys(keys: list[Path]) -> str:
     return " and ".join(map(format_path, keys))
-
-

@@ -1,14 +1,17 @@
 """Documents that sit inside a wrapper."""
 
+import shlex
 from itertools import islice
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import ARRAY, OBJECT
 from jsonmill.sources.notes import ReadNotes
+from jsonmill.sources.source import Source
 from jsonmill.tree.errors import nearest
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path
 
 _KEYS_TRIED, _KEYS_SHOWN = 1000, 8
+_WRAPPER_LEVELS = 4
 
 
 def select(column: Column, path: Path, notes: ReadNotes, name: str) -> Column:
@@ -52,3 +55,21 @@ def _explain(column: Column, path: Path, number: int, name: str, option: str) ->
         return f"{problem}; did you mean {format_path((*above, ITEMS, step, *below))}?"
     held = " or ".join(column.kinds()) or "null"
     return f"{problem}: {format_path(above)} has no keys, and is of kind {held}"
+
+
+def wrapper_hint(documents: Source, path: Path) -> str:
+    """If a path is found in the items of an array in the first documents, a sentence on `at`."""
+    level: list[tuple[Path, Column]] = [((), each) for each in islice(documents.columns(), 1)]
+    for _ in range(_WRAPPER_LEVELS):
+        below = []
+        for above, column in level:
+            keys = list(islice(column.key_counts(), _KEYS_TRIED))
+            below += [((*above, key), field) for key, field in zip(keys, column._fields(keys))]
+        for at, column in (level := below):
+            if ARRAY in column.kinds() and follow(column._items()[0], path, ReadNotes(), ""):
+                text = format_path(at)
+                return (
+                    f"the items of {text} have {format_path(path)}; if those are the documents, "
+                    f"read them with at={text!r}, or --at {shlex.quote(text)}"
+                )
+    return ""

@@ -15,10 +15,12 @@ from jsonmill.nodes import Node, catobs
 from jsonmill.nodes.tensors import detach_to_numpy
 from jsonmill.schema import infer_schema
 from jsonmill.sources.documents import as_source
+from jsonmill.sources.selection import wrapper_hint
 from jsonmill.sources.source import each_column
 from jsonmill.storage.datasets.dataset import Dataset
 from jsonmill.storage.datasets.labels import label_keys, labels_of
-from jsonmill.tree.errors import PACKAGE, LabelError, SkippedWarning, brief
+from jsonmill.tree.errors import PACKAGE, LabelError, PathError, SkippedWarning, brief
+from jsonmill.tree.paths import parse_path
 
 
 class Paths(list[str]):
@@ -262,5 +264,7 @@ def _refuse_unlabelled(data: Any, given: Any, count: int, what: str = "a label")
     if count and _paths(given) and not is_extracted(data):
         schema = infer_schema(data)
         for path in _paths(given):
+            if hint := wrapper_hint(data, parse_path(path)):
+                raise PathError(f"no document has {what}, but {hint}")
             schema[path]  # A mistyped path raises here, and is offered the nearest one.
     raise LabelError(f"no document has {what}" if count else "there are no documents")

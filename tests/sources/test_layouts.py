@@ -64,3 +64,9 @@ def test_a_saved_file_is_named(on_error, tmp_path):
         jm.save(thing, tmp_path / "a.json")
         with pytest.raises(jm.ReadError, match=r"jm\.load"):
             list(jm.read(tmp_path / "a.json", on_error=on_error))
+
+
+def test_a_label_inside_a_wrapper_gets_the_path_to_use():
+    page = {"tags": ["a"], "result": {"rows": [{"n": n, "y": n % 2} for n in range(4)]}}
+    with pytest.raises(jm.PathError, match=r"at='\$\.result\.rows', or --at '\$\.result\.rows'"):
+        jm.JsonClassifier().fit(jm.read(io.StringIO(json.dumps(page))), "y")

@@ -1,5 +1,6 @@
 """What all scikit-learn classes share: reading documents as nodes, and saving."""
 
+import copy
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -10,13 +11,19 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
+from jsonmill.columns.column import Column
+from jsonmill.estimators.drift.expectations import Expectations
+from jsonmill.estimators.drift.report import drift_from, schema_to_save
+from jsonmill.estimators.drift.watch import Watch, check_on_drift
 from jsonmill.estimators.examples import Examples, is_extracted, joined
 from jsonmill.estimators.extraction import Extracted, extracted
 from jsonmill.extractors import Extractor
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node, extractempty
-from jsonmill.schema import Schema
+from jsonmill.schema import Schema, infer_schema
+from jsonmill.schema.drift.changes import SchemaDiff
 from jsonmill.sources.documents import as_source
+from jsonmill.sources.source import each_column
 from jsonmill.tree.errors import StructureError
 
 _CHUNK = 1024
@@ -33,6 +40,8 @@ class JsonEstimator(BaseEstimator):
     rules : list of suggestion rules, by default `RICH_RULES`
     extractor : Extractor, optional
         Use this one, and suggest none. Its empty vocabularies are filled.
+    on_drift : "raise", "warn" or "ignore"
+        What to do when new documents have lost a path that is relied on; see `DriftError`.
     verbose : bool, optional
         Whether to show progress bars. By default, in terminals and notebooks.
 
@@ -47,28 +56,49 @@ class JsonEstimator(BaseEstimator):
     overrides: Mapping[str, Extractor] | None = None
     rules: Sequence[Any] | None = None
     extractor: Extractor | None = None
+    on_drift: str = "raise"
     verbose: bool | None = None
 
     #: The attributes that `fit` sets, which are saved.
-    _FITTED: ClassVar[tuple[str, ...]] = ("extractor_", "schema_")
+    _FITTED: ClassVar[tuple[str, ...]] = ("extractor_", "schema_", "_expectations")
+    #: The outputs for some nodes, which show what is relied on. Without any, everything is.
+    _respond: ClassVar[Any] = None
 
     def _extract(self, examples: Examples) -> Extracted:
         """The training documents as nodes. `_adopt` keeps the result, once all else is fitted."""
+        check_on_drift(self.on_drift)
         return extracted(examples, self.extractor, self.drop, self.overrides, self.rules)
 
     def _adopt(self, training: Extracted) -> None:
         self.extractor_: Extractor = training.extractor
         self.schema_: Schema | None = training.schema
+        self._expectations: Expectations | None = None
+        # A copy goes on responding as this fit does, whatever becomes of the estimator.
+        self._expectations = Expectations.of(training.data, training.rows, copy.copy(self)._respond)
 
     def _each_chunk[Result](self, X: Any, work: Callable[[Node], Result]) -> list[Result]:
         """`work` on the nodes of new documents, a chunk at a time, and at least once."""
         self._check_fitted()
+        watch, extraction = Watch(self), Extraction(self.extractor_)
+
+        def on_node(x: Node, column: Column | None = None) -> Result:
+            result = work(x)  # First, as it refuses a node of another structure.
+            watch.see(x, column)
+            return result
+
         if is_extracted(X := joined(X)):
             self._check_written_alike(X)
-            results = [work(X[i : i + _CHUNK]) for i in range(0, len(X), _CHUNK)]
+            results = [on_node(X[i : i + _CHUNK]) for i in range(0, len(X), _CHUNK)]
         else:
-            results = list(map(work, Extraction(self.extractor_).chunks(as_source(X))))
+            results = list(each_column(as_source(X), lambda each: on_node(extraction(each), each)))
+        watch.finish()
+        extraction.announce()
         return results or [work(self.extractor_(extractempty))]
+
+    def drift(self, X: Any) -> SchemaDiff:
+        """What has changed from `schema_` to some documents, the most relied-on paths first."""
+        self._check_fitted()
+        return drift_from(self, infer_schema(X))
 
     def _check_written_alike(self, data: Any) -> None:
         if not isinstance(data, Node) and data.extractor != self.extractor_:
@@ -98,6 +128,9 @@ class JsonEstimator(BaseEstimator):
         fitted = {
             name: getattr(self, name) for name in self._FITTED if self.__sklearn_is_fitted__()
         }
+        if self.__sklearn_is_fitted__() and self._expectations is not None:
+            self._expectations.settled()
+            fitted["schema_"] = self.schema_ and schema_to_save(self.schema_, self.extractor_)
         return {"parameters": parameters, "fitted": fitted}
 
     @classmethod
@@ -105,7 +138,7 @@ class JsonEstimator(BaseEstimator):
         """The estimator that `saved_state` describes."""
         estimator = cls(**state["parameters"])
         for name in cls._FITTED if state["fitted"] else ():
-            setattr(estimator, name, state["fitted"][name])
+            setattr(estimator, name, ({"_expectations": None} | state["fitted"])[name])
         return estimator
 
 

@@ -211,6 +211,9 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         observations, counts = self._observations(x)
         return self._ensemble.predict(observations), counts
 
+    def _respond(self, x: Node) -> np.ndarray:  # type: ignore[override]
+        return self._observe(x)[0]
+
     def _outputs(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The outputs for every document or item, and how many rows of them each document has."""
         outputs, counts = zip(*self._each_chunk(X, self._observe))

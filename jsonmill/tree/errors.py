@@ -49,6 +49,10 @@ class LabelError(JsonmillError, ValueError):
     """The labels cannot be trained on."""
 
 
+class DriftError(JsonmillError, ValueError):
+    """New documents have lost a path that the estimator relies on."""
+
+
 class StorageError(JsonmillError, ValueError):
     """Something cannot be saved, or what was saved cannot be opened."""
 
@@ -63,6 +67,10 @@ class SkippedWarning(UserWarning):
 
 class LeakWarning(UserWarning):
     """One field predicts the label almost perfectly."""
+
+
+class DriftWarning(UserWarning):
+    """A path that the estimator relies on seems to have moved, or is lost."""
 
 
 class _Brief(reprlib.Repr):

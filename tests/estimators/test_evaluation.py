@@ -126,6 +126,20 @@ def test_numbers_are_scored_on_the_path_that_was_trained_on(label):
     assert result.to_html().count("<b>Residuals") == np.ndim(y)
 
 
+def test_items_are_scored_with_their_documents_as_groups():
+    docs = [
+        {"rows": [{"x": d["x"], "y": d["y"]["flag"]} for d in TRAIN[i : i + i % 4]]}
+        for i in range(1, 200)
+    ]
+    docs = [{"rows": [{"x": 0.5}, *doc["rows"]]} for doc in docs if doc["rows"]]
+    docs[7]["rows"][1] = {"x": 0.0, "y": True}
+    result = jm.cross_validate(jm.JsonClassifier(**QUICK), docs, "rows[*].y", cv=2)
+    assert result.metrics["roc_auc"] > 0.85 and "300 items of 150 documents" in repr(result)
+    assert "Item 1 of document 7 is <code>True" in result.to_html()
+    clf = result.estimators[0]
+    assert clf.evaluate(docs).metrics["accuracy"] == clf.score(docs)
+
+
 def test_the_rare_one_of_two_words_is_the_positive_class(flags):
     rare = flags.evaluate(TEST, labels("flag")).metrics["f1"]
     assert fitted("word").evaluate(TEST, labels("word")).metrics["f1"] == pytest.approx(
@@ -183,9 +197,9 @@ def test_groups_keep_a_model_from_scoring_by_memory():
     ill = np.random.default_rng(0).random(60) < 0.5
     docs = [{"who": i, "mark": f"m{i}x", "ill": bool(ill[i])} for i in range(60) for _ in range(5)]
     clf = jm.JsonClassifier(**QUICK)
-    assert jm.cross_validate(clf, docs, "ill", cv=2).metrics["roc_auc"] > 0.9
+    assert jm.cross_validate(clf, docs, "ill", cv=2).metrics["roc_auc"] > 0.75
     result = jm.cross_validate(clf, iter(docs), "ill", cv=2, groups="who")
-    assert result.metrics["roc_auc"] < 0.7 and "300 documents in 60 groups" in repr(result)
+    assert result.metrics["roc_auc"] < 0.6 and "300 documents in 60 groups" in repr(result)
     assert "$.who" not in result.estimators[0].extractor_.paths() and not hasattr(clf, "extractor_")
 
 

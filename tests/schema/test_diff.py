@@ -19,6 +19,10 @@ def changes(old, new):
     return {sort: list(paths) for sort, paths in diff(old, new).to_json().items() if paths}
 
 
+def changes_but_numbers(old, new):
+    return {sort: paths for sort, paths in changes(old, new).items() if sort != "changed_numbers"}
+
+
 def users(start, stop, value=1.5):
     return [{"day": "mon", f"u{i}": value} for i in range(start, stop)]
 
@@ -39,6 +43,8 @@ def test_each_sort_of_change_is_found():
         "unseen_categories": {
             "$.proto": {"count": 100, "share": 1.0, "distinct": 1, "values": ["quic"]}
         },
+        "changed_numbers": {},
+        "changed_categories": {},
     }
 
 
@@ -95,7 +101,33 @@ def test_items_come_and_go():
 def test_only_categories_can_be_unseen():
     old = [{"id": f"name {i}", "size": i, "x": i % 3 + 0.5, "code": 200} for i in range(200)]
     new = [{"id": f"other {i}", "size": -i, "x": 9.5, "code": 503} for i in range(200)]
-    assert changes(old, new) == {"unseen_categories": ["$.code"]}
+    assert changes(old, new)["unseen_categories"] == ["$.code"]
+
+
+@pytest.mark.parametrize("count", [300, 10_000], ids=["exact", "spilled"])
+@pytest.mark.parametrize("spell", [float, str])
+def test_numbers_in_another_unit_have_changed(spell, count):
+    def prices(unit, seed):
+        draw = random.Random(seed).random
+        return [{"price": spell(unit * draw())} for _ in range(count)]
+
+    found = diff(prices(1, 0), prices(100, 1))
+    assert found.changed_numbers["$.price"]["new"] == pytest.approx([25, 50, 75], abs=8)
+    assert "$.price: quartiles 0.2" in repr(found) and not found.changed_categories
+    assert not any(diff(prices(1, 0), prices(1.03, seed)) for seed in range(1, 4))
+
+
+def test_the_shares_of_categories_have_changed():
+    def mix(share, seed):
+        draw = random.Random(seed).random
+        return [
+            {"os": "ios" if draw() < share else "web", "paid": draw() < share} for _ in range(400)
+        ]
+
+    found = diff(mix(0.2, 0), mix(0.6, 1))
+    assert found.changed_categories["$.os"]["distance"] == pytest.approx(0.4, abs=0.08)
+    assert found.changed_categories["$.paid"]["new"].keys() == {"true", "false"}
+    assert not any(diff(mix(0.2, 0), mix(0.2, seed)[: 20 * seed]) for seed in range(1, 20))
 
 
 def decimals(count, start=0):
@@ -126,7 +158,7 @@ def test_values_that_the_earlier_extractor_cannot_read(old, later, before, after
     old, new = [{"a": v} for v in old(count)], [{"a": later(i)} for i in range(count)]
     assert diff(old, new).changed_types == {"$.a": {"old": {before: count}, "new": {after: count}}}
     assert f"$.a: {before} → {after}" in repr(diff(old, new))
-    assert changes(old, old + new) == {"changed_types": ["$.a"]}
+    assert changes_but_numbers(old, old + new) == {"changed_types": ["$.a"]}
 
 
 @pytest.mark.parametrize("count", [400, 20_000], ids=["exact", "spilled"])
@@ -161,7 +193,7 @@ def test_the_lengths_that_replace_a_vector_are_cut_short():
 
 def test_forms_that_the_earlier_extractor_does_not_need_are_not_drift():
     assert not diff([f"{i},5" for i in range(400)], decimals(400))
-    assert not diff(vectors(200) + vectors(200, length=3), vectors(400, length=4))
+    assert not changes_but_numbers(vectors(200) + vectors(200, length=3), vectors(400, length=4))
 
 
 @pytest.mark.parametrize("counts", [(400, 400), (400, 30_000), (30_000, 400), (30_000, 30_000)])
@@ -176,14 +208,14 @@ def test_two_samples_are_read_alike(values, gap, share, counts):
         [gap if draw() < share else value for value in values(count, start)]
         for count, start in zip(counts, (0, 50_000))
     )
-    assert not diff(old, new)
+    assert not changes_but_numbers(old, new)
 
 
 @pytest.mark.parametrize("spell", [int, str])
 def test_new_numbers_beside_a_few_codes_are_not_unseen_categories(spell):
     old, new = ([spell(n) for n in [80] * 100 + [*range(s, s + 300)]] for s in (1000, 1300))
-    assert not diff(old, new)
-    assert changes([spell(80)] * 100, new) == {"unseen_categories": ["$"]}
+    assert not changes_but_numbers(old, new)
+    assert changes_but_numbers([spell(80)] * 100, new) == {"unseen_categories": ["$"]}
 
 
 def test_a_flood_of_unseen_values_is_counted_and_cut_short():

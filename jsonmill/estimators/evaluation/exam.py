@@ -9,6 +9,7 @@ from jsonmill.estimators.evaluation.outcomes import Answers
 from jsonmill.estimators.examples import Examples, is_extracted
 from jsonmill.explanations.explain import Explanation, explain_value
 from jsonmill.explanations.importances import PathImportances
+from jsonmill.nodes import offsets as segments
 
 _SHUFFLED_DOCUMENTS = 500
 
@@ -21,11 +22,27 @@ class Exam:
         self.estimator, self.examples = copy.copy(estimator), examples
         outputs, self.observations = estimator._judged(examples)
         self.answers = Answers(estimator._target, outputs, self.observations.labels)
+        self._owners, self._items = places_of(examples)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """For each label, its group or else its document, which may be scored more than once."""
+        examples = self.examples
+        return (examples.rows if examples.groups is None else examples.groups)[self._owners]
+
+    def place(self, row: int) -> str:
+        """Where a label is, in words."""
+        number = self.examples.rows[self._owners[row]]
+        return (
+            f"Document {number}"
+            if self._items is None
+            else f"Item {self._items[row]} of document {number}"
+        )
 
     def importances(self) -> PathImportances | None:
         """How much the loss rests on each path, or None if too few labels have a loss."""
         examples, target = self.examples, self.estimator._target
-        if target.has_loss(target.encode(examples.labels)).sum() < 2:
+        if target.has_loss(target.encode(self.observations.labels)).sum() < 2:
             return None
         return self.estimator._importances(examples, 1, _SHUFFLED_DOCUMENTS, 0)
 
@@ -36,9 +53,25 @@ class Exam:
         """
         if not wanted or is_extracted(self.examples.data):
             return {}
-        rows = sorted(wanted)
-        docs = list(self.examples.take(np.array(rows)).documents)
+        owners = np.unique(self._owners[list(wanted)])
+        docs = dict(zip(owners.tolist(), self.examples.take(owners).documents))
         return {
-            row: explain_value(self.estimator, doc, None, False, wanted[row])
-            for row, doc in zip(rows, docs)
+            row: explain_value(
+                self.estimator,
+                docs[self._owners[row]],
+                None,
+                False,
+                label,
+                item=None if self._items is None else int(self._items[row]),
+            )
+            for row, label in wanted.items()
         }
+
+
+def places_of(examples: Examples) -> tuple[np.ndarray, np.ndarray | None]:
+    """For each label, the position of its document among the rows, and of its item in that."""
+    if (observations := examples.observations()) is examples:
+        return np.arange(len(examples.rows)), None
+    offsets = segments.from_sized(examples.labels)
+    owners = segments.owners(offsets)[observations.rows]
+    return owners, observations.rows - offsets[owners]

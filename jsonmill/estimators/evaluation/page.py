@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any
 
 import jinja2
-import numpy as np
 
 from jsonmill.estimators.evaluation.charts import SIDE
 from jsonmill.estimators.evaluation.exam import Exam
@@ -67,16 +66,16 @@ def _number(value: float) -> str:
 
 def _explained(
     mistakes: list[Mistake], exams: Sequence[Exam]
-) -> list[tuple[Mistake, int, Explanation | None]]:
-    """Each mistake, the position of its document, and its explanation by the fold that made it."""
+) -> list[tuple[Mistake, str, Explanation | None]]:
+    """Each mistake, its place, and its explanation by the fold that made it."""
     found: dict[int, Any] = {}
     start = 0
     for exam in exams:
-        documents: np.ndarray = exam.examples.rows
-        wanted = {m.row - start: m.label for m in mistakes if 0 <= m.row - start < len(documents)}
+        count = len(exam.answers.labels)
+        wanted = {m.row - start: m.label for m in mistakes if 0 <= m.row - start < count}
         explained = exam.explanations(wanted)
-        found |= {start + row: (int(documents[row]), explained.get(row)) for row in wanted}
-        start += len(documents)
+        found |= {start + row: (exam.place(row), explained.get(row)) for row in wanted}
+        start += count
     return [(mistake, *found[mistake.row]) for mistake in mistakes]
 
 

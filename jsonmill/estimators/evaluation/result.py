@@ -38,9 +38,8 @@ class Evaluation:
 
     def __init__(self, exams: Sequence[Exam], manner: str = "") -> None:
         parts, first = [exam.examples for exam in exams], exams[0].estimator
-        weights = np.concatenate([each.weights for each in parts])
-        # A splitter may score a document twice, and it is then a group by itself.
-        groups = np.concatenate([e.rows if e.groups is None else e.groups for e in parts])
+        weights = np.concatenate([exam.observations.weights for exam in exams])
+        groups = np.concatenate([exam.groups for exam in exams])
         answers = [exam.answers for exam in exams]
         outcomes: Outcomes
         if isinstance(first._target, Numbers):
@@ -58,6 +57,7 @@ class Evaluation:
             parts[0].groups is not None
         )
         counted = f"{self.documents:,} document{'s' * (self.documents != 1)}"
+        counted = f"{len(weights):,} items of " * (first._items is not None) + counted
         self._title = f"Scores on {counted}{grouped}{manner}"
         self._exams, self._outcomes, self._scores = exams, outcomes, scores
 

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from tqdm import tqdm
 
 from jsonmill.estimators.base import rereadable, seed_from
-from jsonmill.estimators.evaluation.exam import Exam
+from jsonmill.estimators.evaluation.exam import Exam, places_of
 from jsonmill.estimators.evaluation.result import Evaluation
 from jsonmill.estimators.evaluation.splits import Split, Splitter
 from jsonmill.learning.targets import Classes
@@ -66,11 +66,16 @@ class Validation:
         self.examples = examples = estimator._examples(
             docs, self._y, sample_weight, **self._splitting
         )
-        target, values, _ = estimator._prepare_targets(examples)
+        if estimator.on_drift == "raise":  # What a fold loses by drift belongs in the score.
+            self._estimator.set_params(on_drift="warn")
+        target, values, _ = estimator._prepare_targets(examples.observations())
         if isinstance(target, Classes) and target.outputs == 2:  # All folds look for one class.
             self._estimator.set_params(positive=target.labels.tolist()[target.positive])
         seed = 0 if estimator.random_state is None else seed_from(self._estimator.random_state)
-        self.splitter = Splitter(target.strata(values), examples.groups, examples.times, seed)
+        strata, (owners, items) = target.strata(values), places_of(examples)
+        if items is not None:
+            strata = np.bincount(owners, strata) / np.bincount(owners)
+        self.splitter = Splitter(strata, examples.groups, examples.times, seed)
 
     def run(self, splits: Sequence[Split]) -> Evaluation:
         """Fit a copy on each split, and score them together."""

@@ -27,6 +27,12 @@ class SchemaDiff:
     unseen_categories : dict
         Their ``"count"`` and ``"share"`` among the later values, how many are ``"distinct"``, and
         the most frequent ``"values"``.
+    changed_numbers : dict
+        The three quartiles, under ``"old"`` and ``"new"``, and as the ``"distance"`` the largest
+        gap between the two cumulative distributions.
+    changed_categories : dict
+        The share of each string or boolean that moved, under ``"old"`` and ``"new"``, and as the
+        ``"distance"`` the share of all values that this moves.
 
     >>> from jsonmill import infer_schema
     >>> training = infer_schema([{"proto": "tcp", "size": 1.5}] * 9)
@@ -44,12 +50,26 @@ class SchemaDiff:
     changed_types: dict[str, dict[str, dict[str, int]]] = attrs.Factory(dict)
     changed_missing: dict[str, dict[str, float]] = attrs.Factory(dict)
     unseen_categories: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    changed_numbers: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    changed_categories: dict[str, dict[str, Any]] = attrs.Factory(dict)
+
+    def only(self, is_wanted: Callable[[str], bool]) -> SchemaDiff:
+        """The changes at some paths."""
+        sorts = attrs.astuple(self, recurse=False)
+        return SchemaDiff(*({p: c for p, c in each.items() if is_wanted(p)} for each in sorts))
+
+    def ranked(self, weight: Callable[[str], float]) -> SchemaDiff:
+        """The same changes, with the weightiest paths first in each attribute."""
+        sorts = attrs.astuple(self, recurse=False)
+        return SchemaDiff(
+            *({p: each[p] for p in sorted(each, key=weight, reverse=True)} for each in sorts)
+        )
 
     def __bool__(self) -> bool:
         return any(attrs.astuple(self, recurse=False))
 
     def to_json(self) -> dict[str, Any]:
-        """The five attributes, as plain JSON values."""
+        """The attributes, as plain JSON values."""
         return attrs.asdict(self)
 
     def to_text(self, max_lines: int | None = MAX_LINES) -> str:
@@ -60,6 +80,8 @@ class SchemaDiff:
             ("Changed types", self.changed_types, lambda change: _from_to(change, _kinds)),
             ("Changed missing rates", self.changed_missing, lambda rate: _from_to(rate, percent)),
             ("Unseen categories", self.unseen_categories, _unseen),
+            ("Changed numbers", self.changed_numbers, _quartiles),
+            ("Changed categories", self.changed_categories, _shares),
         ]
         sections = [section for section in sections if section[1]]
         lines = []
@@ -102,3 +124,13 @@ def _unseen(change: dict[str, Any]) -> str:
     more = f" and {change['distinct'] - 3:,} more" if change["distinct"] > 3 else ""
     shown = ", ".join(map(brief, change["values"][:3]))
     return f"{shown}{more} ({percent(change['share'])} of the values)"
+
+
+def _quartiles(change: dict[str, Any]) -> str:
+    return "quartiles " + _from_to(change, lambda three: ", ".join(f"{n:.4g}" for n in three))
+
+
+def _shares(change: dict[str, Any]) -> str:
+    old, new = change["old"], change["new"]
+    shown = [f"{brief(v)} {percent(old[v])} → {percent(new[v])}" for v in islice(old, 3)]
+    return ", ".join(shown) + f" and {len(old) - 3:,} more" * (len(old) > 3)

@@ -1,7 +1,7 @@
 """What has drifted between two schemas."""
 
-import math
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 import attrs
@@ -9,6 +9,8 @@ import attrs
 from jsonmill.columns.values import ARRAY, KINDS, NUMBER, OBJECT, STRING
 from jsonmill.schema.drift.alignment import Pool, are_bags, is_fixed, map_keys
 from jsonmill.schema.drift.changes import SchemaDiff
+from jsonmill.schema.drift.distributions import changed_categories, changed_numbers
+from jsonmill.schema.drift.rates import Rate
 from jsonmill.schema.drift.reading import Reading
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.tree.errors import SchemaError, brief
@@ -22,33 +24,6 @@ _FALSE_ALARM = 0.01
 _NOT_DRAWN = 0.05
 _LEAST_SHIFT = 0.05
 _LISTED_VALUES = 20
-
-
-@attrs.frozen
-class _Rate:
-    """So many hits among so many values, from at most so many documents."""
-
-    hits: int
-    total: int
-    documents: int
-
-    @property
-    def share(self) -> float:
-        return self.hits / max(1, self.total)
-
-    def chance_of(self, other: _Rate) -> float:
-        """How likely noise is to set two rates this far apart: their likelihood ratio."""
-        sizes = [min(rate.total, rate.documents) for rate in (self, other)]
-        if not all(sizes):
-            return 1.0
-        pooled = (self.share * sizes[0] + other.share * sizes[1]) / sum(sizes)
-        evidence = sum(
-            size * seen * math.log(seen / expected)
-            for size, rate in zip(sizes, (self, other))
-            for seen, expected in ((rate.share, pooled), (1 - rate.share, 1 - pooled))
-            if seen and expected
-        )
-        return math.exp(-evidence)
 
 
 def diff(old: Profile, new: Profile) -> SchemaDiff:
@@ -70,6 +45,8 @@ def diff(old: Profile, new: Profile) -> SchemaDiff:
         vanished_paths=_ranked(found.vanished_paths, int),
         changed_missing=_ranked(found.changed_missing, lambda rate: abs(rate["new"] - rate["old"])),
         unseen_categories=_ranked(found.unseen_categories, lambda unseen: unseen["count"]),
+        changed_numbers=_ranked(found.changed_numbers, itemgetter("distance")),
+        changed_categories=_ranked(found.changed_categories, itemgetter("distance")),
     )
 
 
@@ -84,13 +61,13 @@ class _Comparison:
     #: How many the old schema saw.
     documents: int
 
-    def shifted(self, old: _Rate, new: _Rate) -> bool:
+    def shifted(self, old: Rate, new: Rate) -> bool:
         """Whether a rate moved by more than noise, and by enough to matter."""
         low, high = sorted((old.share, new.share))
         matters = high - low >= _LEAST_SHIFT or high > 2 * low or 1 - low > 2 * (1 - high)
         return matters and old.chance_of(new) < self.significance
 
-    def missing(self, path: str, old: _Rate, new: _Rate) -> None:
+    def missing(self, path: str, old: Rate, new: Rate) -> None:
         if self.shifted(old, new):
             self.found.changed_missing[path] = {"old": old.share, "new": new.share}
 
@@ -102,6 +79,7 @@ class _Comparison:
         reading = Reading(old)
         self.types(path, old, new, reading)
         self.categories(path, old, new, reading)
+        self.distributions(path, old, new)
         self.inside(path + format_step(ITEMS), old.items, new.items, old, new, ARRAY)
         if old.kinds[OBJECT] or new.kinds[OBJECT]:
             self.objects(path, old, new)
@@ -126,6 +104,13 @@ class _Comparison:
         if changed:
             self.found.changed_types[path] = {"old": before, "new": after}
 
+    def distributions(self, path: str, old: Pool, new: Pool) -> None:
+        if change := changed_numbers(old, new, self.significance):
+            self.found.changed_numbers[path] = change
+        has_unseen = path in self.found.unseen_categories
+        if change := changed_categories(old, new, self.significance, has_unseen):
+            self.found.changed_categories[path] = change
+
     def objects(self, path: str, old: Pool, new: Pool) -> None:
         folded = map_keys(old, new)
         (old_keys, old_values), (new_keys, new_values) = old.entries(folded), new.entries(folded)
@@ -147,14 +132,14 @@ class _Comparison:
     def inside(self, path: str, old: Pool, new: Pool, ours: Pool, theirs: Pool, kind: str) -> None:
         """Compare the items of arrays, or the values of maps."""
         held = [
-            _Rate(min(inner.count, _may_hold(outer, kind)), outer.kinds[kind], outer.documents)
+            Rate(min(inner.count, _may_hold(outer, kind)), outer.kinds[kind], outer.documents)
             for inner, outer in ((old, ours), (new, theirs))
         ]
         if self.is_in_both(path, old, new, *held):
             self.missing(path, _nulls(old), _nulls(new))
             self.values(path, old, new)
 
-    def is_in_both(self, path: str, old: Pool, new: Pool, before: _Rate, after: _Rate) -> bool:
+    def is_in_both(self, path: str, old: Pool, new: Pool, before: Rate, after: Rate) -> bool:
         """Note a path that only one side has. What lies below it goes without saying."""
         if new.count and not old.count:
             self.found.new_paths[path] = new.count
@@ -178,8 +163,8 @@ class _Comparison:
             if unlisted == fresh:  # Then the values that a spill has forgotten are unseen too.
                 hits += total - later.total()
             # Integers are read as amounts too, and those seen once foretell more like them.
-            once = _Rate(list(ours.counts.values()).count(1), old.kinds[kind], old.documents)
-            rate = _Rate(hits, total, new.documents)
+            once = Rate(list(ours.counts.values()).count(1), old.kinds[kind], old.documents)
+            rate = Rate(hits, total, new.documents)
             if kind == NUMBER and not (rate.share > once.share and self.shifted(once, rate)):
                 continue
             unseen += [(value, later[value]) for value in unlisted]
@@ -194,19 +179,19 @@ class _Comparison:
             }
 
 
-def _nulls(values: Pool) -> _Rate:
-    return _Rate(values.count - values.filled, values.count, values.documents)
+def _nulls(values: Pool) -> Rate:
+    return Rate(values.count - values.filled, values.count, values.documents)
 
 
-def _among(values: Pool, count: int) -> _Rate:
-    return _Rate(count, values.filled, values.documents)
+def _among(values: Pool, count: int) -> Rate:
+    return Rate(count, values.filled, values.documents)
 
 
-def _holding(objects: Pool, count: int) -> _Rate:
-    return _Rate(count, objects.kinds[OBJECT], objects.documents)
+def _holding(objects: Pool, count: int) -> Rate:
+    return Rate(count, objects.kinds[OBJECT], objects.documents)
 
 
-def _lacking(objects: Pool, count: int) -> _Rate:
+def _lacking(objects: Pool, count: int) -> Rate:
     return _holding(objects, objects.kinds[OBJECT] - count)
 
 

@@ -1,0 +1,1 @@
+"""Noticing that new documents have lost what an estimator relies on."""

@@ -1,0 +1,79 @@
+"""Statistics from which no document can be read back, to be saved with a model."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+import attrs
+import numpy as np
+
+from jsonmill.columns.values import NUMBER, STRING
+from jsonmill.schema.statistics.sketches import Distinct, Members, Quantiles, VectorSample
+from jsonmill.schema.statistics.stats import Stats
+from jsonmill.schema.statistics.tally import Tally
+from jsonmill.tree.paths import ITEMS, VALUES, Path
+
+#: A string or a number is kept if it was seen so many times.
+_COMMON = 5
+_QUANTILES = 50
+
+
+def redacted(stats: Stats, unread: Collection[Path], path: Path = ()) -> Stats:
+    """A copy without the `unread` paths, with no rare value, and with nothing in its own order."""
+
+    def below(inner: Stats | None, step: Any) -> Any:
+        if inner is None or (*path, step) in unread:
+            return None
+        return redacted(inner, unread, (*path, step))
+
+    fields = {key: below(field, key) for key, field in stats.fields.items()}
+    rest = below(stats.rest, VALUES)
+    return attrs.evolve(
+        stats,
+        tallies={kind: _common(tally, kind) for kind, tally in stats.tallies.items()},
+        items=below(stats.items, ITEMS),
+        vectors=stats.vectors and _by_position(stats.vectors),
+        fields={key: field for key, field in fields.items() if field is not None},
+        keys=rest and stats.keys and redacted(stats.keys, ()),
+        rest=rest,
+    )
+
+
+def _common(tally: Tally, kind: str) -> Tally:
+    known = tally.known()
+    least = _COMMON if kind in (STRING, NUMBER) else 0
+    common = Counter(dict(sorted(pair for pair in known.items() if pair[1] >= least)))
+    if tally.is_exact and len(common) == len(known):
+        return attrs.evolve(tally, counts=common)
+    summary = attrs.evolve(tally)
+    summary.spill()
+    assert summary.spilled is not None
+    # Real hashes could be turned back into numbers and short strings. These give the same estimate.
+    count = len(summary.spilled.hashes)
+    hashes = np.arange(count, dtype=np.uint64) * np.uint64(
+        (2**64 - 1) // max(count, tally.distinct)
+    )
+    return attrs.evolve(_thinned(summary), frequent=common, spilled=Distinct(hashes))
+
+
+def _thinned(part: Any) -> Any:
+    """A summary with a few quantiles in place of many, and no filter of members."""
+    if isinstance(part, Quantiles):
+        if not len(part.points):
+            return part
+        ends = np.linspace(0, part.weights.sum(), _QUANTILES + 1).round().astype(np.int64)
+        weights = np.diff(ends := np.unique(ends))
+        return Quantiles(part.at((ends[1:] - weights / 2) / ends[-1]), weights)
+    if isinstance(part, Members):
+        return None
+    if not attrs.has(type(part)):
+        return part
+    fields = (field for field in attrs.fields(type(part)) if field.init)
+    return attrs.evolve(part, **{f.alias: _thinned(getattr(part, f.name)) for f in fields})
+
+
+def _by_position(sample: VectorSample) -> VectorSample:
+    """Quantiles of each position, which are no longer the rows of any document."""
+    rows = np.sort(sample.rows, axis=0)
+    step = max(1, len(rows) // _QUANTILES)
+    return attrs.evolve(sample, rows=rows[step // 2 :: step].copy())

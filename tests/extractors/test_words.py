@@ -104,7 +104,7 @@ def test_vectors_reach_the_model_and_are_trained_unless_frozen(freeze):
     torch.manual_seed(0)
     model = jm.build_model(extractor, dim=8, outputs=1)
     start = torch.eye(4)[[0, 1, 3, 0, 2]]  # "new" starts as the unknown word
-    table = model["text"].item.vectors
+    table = model["text"].item.vectors.weight
     assert torch.equal(table, start)
 
     outputs = model(extractor.batch([{"text": "up"}, {"text": "it"}]))
@@ -124,7 +124,7 @@ def test_vectors_survive_an_estimator_and_saving(freeze, tmp_path):
     jm.save(clf, tmp_path / "clf.jm")
     loaded = jm.load(tmp_path / "clf.jm")
     assert loaded.predict(docs).tolist() == y
-    assert torch.equal(loaded.model_["text"].item.vectors, torch.eye(4)) == freeze
+    assert torch.equal(loaded.model_["text"].item.vectors.weight, torch.eye(4)) == freeze
 
 
 @pytest.mark.parametrize("path", ["g.txt", Path("g.txt")])

@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import re
 import sys
 from importlib import import_module
 from importlib.metadata import packages_distributions
@@ -47,7 +48,7 @@ def test_every_extractor_is_exported():
         node.name
         for path in MODULES.values()
         for node in ast.parse(path.read_bytes()).body
-        if isinstance(node, ast.ClassDef) and node.name.startswith("Extract")
+        if isinstance(node, ast.ClassDef) and re.fullmatch("Extract(or|[A-Z].*)", node.name)
     }
     assert classes == set(extractors.__all__)
 

@@ -12,10 +12,13 @@ from jsonmill.columns.values import OBJECT, key_text
 from jsonmill.extractors.base import Extractor, checked, checked_children
 from jsonmill.extractors.categorical import ExtractCategorical
 from jsonmill.extractors.decoding import UNSEEN, in_bags
+from jsonmill.extractors.presence import ExtractPresence
 from jsonmill.extractors.respelling import Container
 from jsonmill.nodes import BagNode, Node, ProductNode
 from jsonmill.tree.paths import VALUES, Step
 from jsonmill.tree.validators import instance_of
+
+_PRESENCE = ExtractPresence()
 
 
 def _as_keys(keys: Iterable[str]) -> tuple[str, ...]:
@@ -113,6 +116,8 @@ class ExtractDict(Container):
         Keys that are known and left out. `rest` excludes them.
     rest_omitted : str, optional
         Why the other keys are left out, if a map used to read them.
+    presence : bool
+        Adds the child ``"{}"``, which tells an empty object from an absent one.
 
     >>> from jsonmill import ExtractScalar
     >>> ExtractDict({"age": ExtractScalar()}).batch([{"age": 30}, {}])
@@ -128,6 +133,7 @@ class ExtractDict(Container):
         factory=dict, converter=_as_reasons, eq=False, kw_only=True
     )
     rest_omitted: str = attrs.field(default="", eq=False, kw_only=True)
+    presence: bool = attrs.field(default=False, kw_only=True)
 
     expects = (OBJECT,)
 
@@ -143,6 +149,8 @@ class ExtractDict(Container):
             children[key] = child.apply(values)
         if self.rest is not None:
             children[self._rest_name] = self._other_keys.apply(column.only(OBJECT))
+        if self.presence:
+            children[self._presence_name] = _PRESENCE.apply(column.only(OBJECT))
         return ProductNode.trusted(children, len(column))
 
     @override
@@ -159,7 +167,13 @@ class ExtractDict(Container):
 
     @functools.cached_property
     def _rest_name(self) -> str:
-        name = "*"
+        return self._free_name("*")
+
+    @functools.cached_property
+    def _presence_name(self) -> str:
+        return self._free_name("{}")
+
+    def _free_name(self, name: str) -> str:
         while name in self.fields:
             name += "*"
         return name
@@ -180,7 +194,8 @@ class ExtractDict(Container):
 
     @override
     def branches(self) -> Mapping[str, Extractor]:
-        return self.fields if self.rest is None else {**self.fields, self._rest_name: self.rest}
+        found = self.fields if self.rest is None else {**self.fields, self._rest_name: self.rest}
+        return {**found, self._presence_name: _PRESENCE} if self.presence else found
 
     @override
     def with_children(self, children: Mapping[str, Extractor]) -> ExtractDict:

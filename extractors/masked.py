@@ -1,5 +1,6 @@
 """Strings around identifiers."""
 
+import functools
 import re
 from typing import Any, override
 
@@ -20,14 +21,28 @@ _IDENTIFIER = re.compile(
 )
 
 
-def masked(text: str) -> str:
-    """A string with ``#`` in place of each UUID and each hexadecimal hash."""
+#: A random token: what it holds beside letters and digits, and its least and greatest length.
+type Token = tuple[str, int, int]
+
+
+def masked(text: str, token: Token | None = None) -> str:
+    """A string with ``#`` in place of each UUID, each hexadecimal hash and each such token."""
+    text = text if token is None else _pattern(token).sub("#", text)
     return _IDENTIFIER.sub("#", text)
+
+
+@functools.lru_cache
+def _pattern(token: Token) -> re.Pattern[str]:
+    symbols, least, most = token
+    character = f"[{re.escape(symbols)}0-9A-Za-z]"
+    return re.compile(f"{character}{{{least:d},{most:d}}}(?!{character})")
 
 
 @attrs.frozen
 class ExtractMasked(Leaf):
     """A string with its UUIDs and hashes masked, read by `text`. Those in `keep` stay whole.
+
+    `token` describes random tokens to mask too, such as ``("-_", 21, 21)`` for a Nano ID.
 
     >>> files = ExtractMasked()
     >>> files("9f86d081884c7d65.exe") == files("60303ae22b998861.exe")
@@ -38,6 +53,7 @@ class ExtractMasked(Leaf):
 
     text: Extractor = attrs.field(factory=ExtractString, converter=checked)
     keep: tuple[str, ...] = attrs.field(default=(), converter=placeholders)
+    token: Token | None = attrs.field(default=None, converter=attrs.converters.optional(tuple))
 
     expects = (STRING,)
 
@@ -45,7 +61,9 @@ class ExtractMasked(Leaf):
     def extract(self, column: Column) -> Node:
         column.expect((STRING,), "a string")
         texts = column.only(STRING).to_list()
-        changed = {text: masked(text) for text in set(texts).difference(self.keep) if text}
+        changed = {
+            text: masked(text, self.token) for text in set(texts).difference(self.keep) if text
+        }
         return self.text.apply(column.derive(list(map(changed.get, texts, texts, strict=False))))
 
     @override

@@ -7,7 +7,8 @@ import numpy as np
 
 from jsonmill.tree.registry import register
 
-_POINTS = 512
+# Integers may be codes, which need their exact counts.
+_POINTS, _INTEGERS = 2048, 1 << 14
 
 
 @register
@@ -17,25 +18,37 @@ class Quantiles:
 
     points: np.ndarray = attrs.field(factory=lambda: np.empty(0))
     weights: np.ndarray = attrs.field(factory=lambda: np.empty(0, np.int64))
+    #: How many of their last bits values may differ in, and have been merged.
+    shift: int = 0
 
     def adding(self, points: np.ndarray, weights: np.ndarray) -> Quantiles:
         """This summary with more values."""
         points = np.concatenate([self.points, points])
         order = points.argsort(kind="stable")
-        return Quantiles(points[order], np.concatenate([self.weights, weights])[order])
+        return Quantiles(points[order], np.concatenate([self.weights, weights])[order], self.shift)
 
     def __add__(self, other: Quantiles) -> Quantiles:
-        return self.adding(other.points, other.weights)
+        coarser, finer = (other, self) if other.shift > self.shift else (self, other)
+        return coarser.adding(finer.points, finer.weights)
 
     def compressed(self) -> Quantiles:
-        """At most a few hundred of the values, each standing for its neighbours. Both ends stay."""
-        if len(self.points) <= _POINTS:
+        """A bounded number of the values, each standing for those just below it. Both ends stay.
+
+        Values merge on the finest binary grid that leaves few enough, so the result is the same
+        whatever their order, and however often they were compressed on the way.
+        """
+        if len(self.points) < 2:
             return self
-        ends = self.weights.cumsum()
-        buckets = (ends - self.weights / 2) * _POINTS // ends[-1]
-        buckets[0], buckets[-1] = -1, _POINTS
-        weights = np.add.reduceat(self.weights, np.flatnonzero(np.diff(buckets, prepend=-2)))
-        return Quantiles(self.points[ends.searchsorted(weights.cumsum() - weights / 2)], weights)
+        bits = (self.points + 0.0).view(np.uint64)
+        apart, shift = bits[1:] ^ bits[:-1], self.shift
+        if np.count_nonzero(apart) >= _POINTS and (
+            shift or np.count_nonzero(apart) >= _INTEGERS or (self.points % 1).any()
+        ):
+            shift = max(shift, int(np.partition(apart, -_POINTS)[-_POINTS]).bit_length())
+        is_last = np.append(apart >> np.uint64(shift) > 0, True)
+        is_last[self.points.searchsorted(self.points[0], "right") - 1] = True
+        weights = np.diff(self.weights.cumsum()[is_last], prepend=0)
+        return Quantiles(self.points[is_last], weights, shift)
 
     def at(self, shares: float | list[float] | np.ndarray) -> np.ndarray:
         """The least values that these shares of all values do not exceed."""

@@ -23,7 +23,8 @@ from jsonmill.nodes.buffers import Dense
 from jsonmill.tree.paths import Step
 
 
-def _one_or_each(value: Any) -> float | tuple[float, ...]:
+def one_or_each(value: Any) -> float | tuple[float, ...]:
+    """A setting as one float, or as one for each position."""
     return tuple(map(finite, value)) if np.ndim(value) else finite(value)
 
 
@@ -41,8 +42,8 @@ class ExtractVector(Leaf):
     """
 
     length: int = attrs.field(converter=operator.index, validator=attrs.validators.ge(1))
-    center: float | tuple[float, ...] = attrs.field(default=0.0, converter=_one_or_each)
-    scale: float | tuple[float, ...] = attrs.field(default=1.0, converter=_one_or_each)
+    center: float | tuple[float, ...] = attrs.field(default=0.0, converter=one_or_each)
+    scale: float | tuple[float, ...] = attrs.field(default=1.0, converter=one_or_each)
     may_be_empty: bool = False
 
     expects = (ARRAY,)

@@ -11,6 +11,8 @@ from .estimators.regressor import JsonRegressor as JsonRegressor
 from .estimators.vectorizer import JsonVectorizer as JsonVectorizer
 from .explanations.explain import Explanation as Explanation
 from .explanations.importances import PathImportances as PathImportances
+from .extractors import ExtractAddress as ExtractAddress
+from .extractors import ExtractAmount as ExtractAmount
 from .extractors import ExtractArray as ExtractArray
 from .extractors import ExtractBins as ExtractBins
 from .extractors import ExtractCategorical as ExtractCategorical
@@ -18,11 +20,15 @@ from .extractors import ExtractDatetime as ExtractDatetime
 from .extractors import ExtractDict as ExtractDict
 from .extractors import ExtractEmbedding as ExtractEmbedding
 from .extractors import ExtractFirstNumber as ExtractFirstNumber
+from .extractors import ExtractJson as ExtractJson
 from .extractors import ExtractMap as ExtractMap
 from .extractors import ExtractMasked as ExtractMasked
 from .extractors import ExtractMultiple as ExtractMultiple
+from .extractors import ExtractNetworks as ExtractNetworks
 from .extractors import ExtractNothing as ExtractNothing
 from .extractors import Extractor as Extractor
+from .extractors import ExtractPositions as ExtractPositions
+from .extractors import ExtractPresence as ExtractPresence
 from .extractors import ExtractScalar as ExtractScalar
 from .extractors import ExtractSentence as ExtractSentence
 from .extractors import ExtractString as ExtractString

@@ -11,7 +11,7 @@ from jsonmill.schema.statistics.tally import spill_to_fit
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.parallel import map_parts
 from jsonmill.sources.source import Part, each_column
-from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, make_room
+from jsonmill.tree.limits import MAX_PATHS
 
 _CHUNKS_BETWEEN_CHECKS = 8
 
@@ -36,9 +36,6 @@ def infer_schema(docs: Any, *, max_documents: int | None = None, n_jobs: int = 1
     source = as_source(docs)
     if max_documents is not None:
         source = as_source(list(islice(source, max_documents)))
-    if n_jobs != 1:
-        # Deep statistics are built in the workers, and merged here.
-        make_room(MAX_DEPTH)
     total = None
     for stats in map_parts(_infer_part, source, n_jobs):
         total = stats if total is None else _within_limit(total.absorb(stats))

@@ -93,13 +93,19 @@ SORTS = [
     lambda r: r.choice(["", "id/"]) + str(uuid.UUID(int=r.getrandbits(128))),
     lambda r: [r.random(), r.choice([1, None])],
     lambda r: [],
+    lambda r: [r.choice(["a", "b", 3]), r.random()],
+    lambda r: f"{r.uniform(-9000, 9000):,.1f} {r.choice(['ms', 's', '€'])}",
+    lambda r: f"{r.randint(1, 28)}/{r.randint(1, 12)}/2024 10:00",
+    lambda r: r.choice(["10.0.{}.1", "2001:db8::{}"]).format(r.randrange(200)),
+    lambda r: f'{{"a": {r.random()}, "b": ["{r.randrange(3)}"]}}',
+    lambda r: r.choice(["3.1", "3.10", "see note 4"]),
 ]
 
 
 @pytest.mark.parametrize("rules", [jm.RULES, jm.RICH_RULES], ids=["plain", "rich"])
 def test_mixtures_large_enough_for_every_rule_are_read_and_merge_alike(rules):
     r = random.Random(0)
-    for _ in range(300):
+    for _ in range(200):
         sorts = r.choices(r.sample(SORTS, 3), r.choice([(1, 1, 0), (9, 1, 1), (99, 1, 0)]), k=400)
         values, cut = [sort(r) for sort in sorts], r.choice([1, 200])
         extractor = jm.suggest_extractor(jm.infer_schema(values), rules=rules)

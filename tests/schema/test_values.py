@@ -94,7 +94,7 @@ def test_there_are_as_many_instances_as_items_and_null_keeps_its_place(value):
 
 @pytest.mark.parametrize(
     ("values", "reason"),
-    [([None], "null"), ([[]], "[]"), ([{}], "{}"), ([float("nan"), [], {}], "null or [] or {}")],
+    [([None], "null"), ([[]], "[]"), ([{}], "{}"), ([[], {}], "[] or {}")],
 )
 def test_a_key_that_is_always_empty_is_listed_and_left_out(values, reason):
     docs = [{"a": value, "b": 0.5} for value in values]
@@ -381,7 +381,13 @@ class Colour(enum.Enum):
         ({Colour.RED: 1}, {"red": 1}),
         *[
             ([1.5, absent], [1.5, None])
-            for absent in (pd.NA, pd.NaT, np.datetime64("NaT"), np.float32("nan"), Decimal("NaN"))
+            for absent in (
+                pd.NA,
+                pd.NaT,
+                np.datetime64("NaT", "s"),
+                np.float32("nan"),
+                Decimal("NaN"),
+            )
         ],
     ],
     ids=lambda value: type(value).__name__,

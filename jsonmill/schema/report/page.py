@@ -9,16 +9,18 @@ from typing import Any, NamedTuple
 import attrs
 import jinja2
 
-from jsonmill.columns.values import STRING, to_float
+from jsonmill.columns.values import to_float
 from jsonmill.extractors import ExtractNothing
 from jsonmill.schema.drift.changes import percent
 from jsonmill.schema.report.histogram import Histogram
 from jsonmill.schema.statistics.numbers import spelled_numbers
 from jsonmill.schema.statistics.profile import Profile
+from jsonmill.schema.suggestion.amounts import amounts_at
 from jsonmill.schema.suggestion.rules import RICH_RULES
 from jsonmill.schema.suggestion.suggest import suggest_extractor
+from jsonmill.schema.suggestion.times import times_at
 from jsonmill.tree.paths import Path, format_step, printable
-from jsonmill.tree.walk import walk
+from jsonmill.tree.walk import extend, walk
 
 #: A notebook stores its outputs, so there the deepest paths past this number are left out.
 _NOTEBOOK_PATHS = 1000
@@ -47,13 +49,14 @@ class _Row:
 
     def histograms(self) -> list[Histogram]:
         schema, found = self.schema, []
-        strings = schema.stats.tallies.get(STRING)
-        if strings and (spelled := spelled_numbers(schema)):
+        if times := schema.once(times_at):
+            found.append(Histogram.of("Dates", times.spelled.values, _date))
+        elif amounts := schema.once(amounts_at):
+            found.append(Histogram.of("Amounts", amounts.spelled.values, _number))
+        elif spelled := spelled_numbers(schema):
             found.append(Histogram.of("Numbers", spelled.values, _number))
         elif numbers := schema.numbers:
             found.append(Histogram.of("Numbers", numbers, _number))
-        if strings and (dates := strings.as_dates()) and dates.is_credible():
-            found.append(Histogram.of("Dates", dates.values, _date))
         if lengths := schema.lengths:
             found.append(Histogram.of("Array lengths", lengths, _number))
         return found
@@ -91,10 +94,10 @@ def _rows(schema: Profile, max_paths: int) -> list[_Row]:
         row.is_open = is_visible and (fits or row is rows[0])
         visible += height * row.is_open
         for name, child in islice(children.items(), max_paths - len(rows)):
-            step = row.schema.step(name)
-            steps = (*row.steps, step)
+            steps = extend(row.steps, step := row.schema.step(name))
             chosen = choices[steps] or [_inherited(row)]
-            row.below.append(_Row(format_step(step).removeprefix("."), child, steps, chosen))
+            label = "(JSON)" if step is None else format_step(step).removeprefix(".")
+            row.below.append(_Row(label, child, steps, chosen))
             pending.append((row.below[-1], row.is_open))
         rows += row.below
     return rows

@@ -8,16 +8,13 @@ import copy
 
 import attrs
 
-from jsonmill.columns.values import ARRAY, OBJECT
+from jsonmill.columns.values import ARRAY, OBJECT, STRING
 from jsonmill.schema.statistics.maps import Key, data_keys
 from jsonmill.schema.statistics.stats import Stats
-from jsonmill.tree.limits import make_room
 
 
 def folded(stats: Stats) -> Stats:
     """The statistics with lone values and maps folded at every level."""
-    # The statistics may have been gathered in another process.
-    make_room(stats.depth())
     return _fold(stats, lone_values=True)
 
 
@@ -32,7 +29,9 @@ def restricted(stats: Stats, kinds: set[str]) -> Stats:
     tallies = {kind: tally for kind, tally in stats.tallies.items() if kind in kinds}
     view = attrs.evolve(stats, count=sum(counts.values()), kinds=counts, tallies=tallies)
     if ARRAY not in kinds:
-        view.items = view.vectors = None
+        view.items, view.vectors, view.positions = None, None, []
+    if STRING not in kinds:
+        view.decoded = None
     if OBJECT not in kinds:
         view.fields, view.keys, view.rest = {}, None, None
     return view
@@ -47,6 +46,7 @@ def _fold(stats: Stats, lone_values: bool) -> Stats:
         stats.items = _own(stats.items).absorb(lone)
         stats.tallies, stats.vectors = {ARRAY: stats.tallies[ARRAY]}, None
         stats.fields, stats.keys, stats.rest, stats.has_lone = {}, None, None, True
+        stats.decoded = None
     keys = {name: Key(f.count, f.main_kind(), f.fields) for name, f in stats.fields.items()}
     if data := data_keys(keys, stats.kinds.get(OBJECT, 0), stats.rest.kinds if stats.rest else ()):
         stats.fields = dict(stats.fields)
@@ -55,7 +55,16 @@ def _fold(stats: Stats, lone_values: bool) -> Stats:
     stats.fields = {name: _fold(field, lone_values) for name, field in stats.fields.items()}
     stats.items = stats.items and _fold(stats.items, lone_values)
     stats.rest = stats.rest and _fold(stats.rest, lone_values)
+    stats.decoded = stats.decoded and _fold(stats.decoded, lone_values)
+    if lone_values and stats.decoded and not _holds_json(stats, stats.decoded):
+        stats.decoded = None
     return stats
+
+
+def _holds_json(strings: Stats, decoded: Stats) -> bool:
+    """Whether JSON is more than the odd ``"[1]"`` among titles, or ``"{}"`` among categories."""
+    share = decoded.count / strings.kinds[STRING]
+    return any(decoded.below()) and share >= (0.01 if OBJECT in decoded.kinds else 0.5)
 
 
 def _own(stats: Stats | None) -> Stats:

@@ -140,6 +140,17 @@ class Profile(Tree):
         keys = self.stats.keys
         return None if keys is None else type(self)(keys, self.path, keys.count)
 
+    @functools.cached_property
+    def decoded(self) -> Self | None:
+        """The schema of the objects and arrays that the strings hold as JSON, if they do."""
+        decoded = self.stats.decoded
+        return None if decoded is None else type(self)(decoded, self.path, self.count + self.absent)
+
+    @functools.cached_property
+    def positions(self) -> list[Self]:
+        """The schema of each position, if the arrays are rows of one length, and no vectors."""
+        return [self._child(folded(each), ITEMS, each.count) for each in self.stats.positions]
+
     def only(self, *kinds: str) -> Self:
         """This path, as if it held values of these kinds alone."""
         return type(self)(restricted(self.stats, set(kinds)), self.path, self.count + self.absent)
@@ -149,9 +160,9 @@ class Profile(Tree):
 
     @functools.cached_property
     def children(self) -> Mapping[str, Self]:
-        """The fields by their keys, then the items as ``"[*]"`` and the map's values as ``"*"``."""
+        """The fields by their keys, then the items `[*]`, a map's values `*`, and `json`."""
         children = dict(self.fields)
-        for name, child in (("[*]", self.items), ("*", self.rest)):
+        for name, child in (("[*]", self.items), ("*", self.rest), ("json", self.decoded)):
             while name in children:
                 name += "*"
             if child is not None:
@@ -163,8 +174,8 @@ class Profile(Tree):
         return self.children
 
     @override
-    def step(self, name: str) -> Step:
-        return name if name in self.fields else ITEMS if name.startswith("[") else VALUES
+    def step(self, name: str) -> Step | None:
+        return name if name in self.fields else {"[": ITEMS, "*": VALUES}.get(name[0])
 
     @override
     def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
@@ -174,7 +185,7 @@ class Profile(Tree):
         for name in list(self.children)[len(self.fields) :]:
             if self.step(name) is step:
                 yield name, True
-            elif self.step(name) is ITEMS and self.stats.has_lone:
+            elif self.step(name) is None or (self.step(name) is ITEMS and self.stats.has_lone):
                 yield name, False
             elif self.step(name) is VALUES and isinstance(step, str) and self._in_map(step):
                 yield name, True
@@ -202,7 +213,7 @@ class Profile(Tree):
 
     def _facts(self) -> dict[Any, Any]:
         return {
-            path: (
+            (path, *each.types): (
                 (each.count, each.absent, each.types, each.distinct, each.top(None)),
                 each.map_keys and each.map_keys.top(None),
                 [q.at([0, 0.25, 0.5, 0.75, 1]).tolist() for q in (each.numbers, each.lengths) if q],

@@ -1,5 +1,7 @@
 """Mergeable summaries of bounded size: a distinct count, a filter and a sample."""
 
+from collections.abc import Mapping
+
 import attrs
 import numpy as np
 
@@ -7,6 +9,7 @@ from jsonmill.extractors.quantiles import Quantiles
 from jsonmill.tree.registry import register
 
 _HASHES = 1024
+_SAMPLED, _KEPT_CHARACTERS = 512, 256
 _CELLS = 1 << 16
 _FILTER_BYTES = 1 << 18
 
@@ -35,6 +38,30 @@ class Distinct:
         if len(self.hashes) < _HASHES:
             return len(self.hashes)
         return round((_HASHES - 1) * 2.0**64 / float(self.hashes[-1]))
+
+
+@register
+@attrs.frozen(eq=False)
+class Sample:
+    """The strings with the least hashes: a fair sample with exact counts, whatever their order."""
+
+    #: For each hash, the start of its string, and its count.
+    entries: dict[int, tuple[str, int]] = attrs.Factory(dict)
+
+    def adding(self, counts: Mapping[str, int], fingerprints: np.ndarray) -> Sample:
+        """This sample with more strings, each with its fingerprint."""
+        hashes, texts = _mixed(fingerprints), list(counts)
+        rows = hashes.argsort()[:_SAMPLED]
+        if len(self.entries) == _SAMPLED:
+            rows = rows[hashes[rows] <= next(reversed(self.entries))]
+        entries = [(texts[row][:_KEPT_CHARACTERS], counts[texts[row]]) for row in rows.tolist()]
+        return self + Sample(dict(zip(hashes[rows].tolist(), entries)))
+
+    def __add__(self, other: Sample) -> Sample:
+        entries = self.entries | other.entries
+        for key in self.entries.keys() & other.entries.keys():
+            entries[key] = self.entries[key][0], self.entries[key][1] + other.entries[key][1]
+        return Sample({key: entries[key] for key in sorted(entries)[:_SAMPLED]})
 
 
 @register

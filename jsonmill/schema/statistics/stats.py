@@ -7,18 +7,20 @@ import attrs
 import numpy as np
 
 from jsonmill.columns.column import Column
+from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import ARRAY, BOOLEAN, FOREIGN, NULL, NUMBER, OBJECT, STRING
+from jsonmill.extractors.embedded import decode_json
 from jsonmill.nodes.offsets import lengths_of
 from jsonmill.schema.statistics.maps import MANY_KEYS, Key, data_keys
 from jsonmill.schema.statistics.sketches import VectorSample
 from jsonmill.schema.statistics.string_tally import KeyTally, StringTally
 from jsonmill.schema.statistics.tally import NumberTally, Tally
 from jsonmill.tree.errors import LimitError, ReadError, brief
-from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, make_room, too_deep
+from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, too_deep
 from jsonmill.tree.paths import format_path
 from jsonmill.tree.registry import register
 
-MAX_VECTOR_LENGTH = 4096
+MAX_VECTOR_LENGTH, MAX_POSITIONS = 4096, 64
 # Beside a map, a new key is a field if it comes this often at once, unless there are too many.
 _COMMON, _MANY_FIELDS = 16, 512
 _TALLIES = {BOOLEAN: Tally, NUMBER: NumberTally, STRING: StringTally, ARRAY: NumberTally}
@@ -61,6 +63,10 @@ class Stats:
         The items of the arrays.
     vectors : VectorSample or None
         Some of the arrays, if all but the empty ones are numbers of one length.
+    positions : list of Stats
+        The items at each position, if the arrays are other scalars of one length.
+    decoded : Stats or None
+        The objects and arrays that the strings hold as JSON.
     fields : dict
         The values of each fixed key of the objects.
     keys, rest : Stats or None
@@ -78,6 +84,8 @@ class Stats:
     keys: Stats | None = None
     rest: Stats | None = None
     has_lone: bool = False
+    positions: list[Stats] = attrs.Factory(list)
+    decoded: Stats | None = None
 
     def update(self, column: Column, count: int, depth: int, paths: PathCount) -> None:
         """Take in a column that holds `count` values, nulls included."""
@@ -88,6 +96,8 @@ class Stats:
                 self._update_objects(column.only(OBJECT), _deeper(depth), paths)
             elif kind == ARRAY:
                 self._update_arrays(column.only(ARRAY), _deeper(depth), paths)
+            elif kind == STRING:
+                self._update_strings(column, depth, paths)
             elif kind == FOREIGN:
                 value = column.values(FOREIGN)[0]
                 raise ReadError(
@@ -102,6 +112,14 @@ class Stats:
             self.tallies[kind] = _TALLIES[kind]()
         return self.tallies[kind]
 
+    def _update_strings(self, column: Column, depth: int, paths: PathCount) -> None:
+        if self._tally(STRING).update_with_json(column) or self.decoded:
+            texts = column.values(STRING)
+            held = decode_json(set(texts))
+            if values := [held[text] for text in texts if text in held]:
+                self.decoded = self.decoded or Stats()
+                self.decoded.update(ObjectColumn(values), len(values), depth, paths)
+
     def _update_arrays(self, column: Column, depth: int, paths: PathCount) -> None:
         items, offsets = column.items()
         lengths = lengths_of(offsets)[column.rows(ARRAY)]
@@ -110,23 +128,37 @@ class Stats:
         self._tally(ARRAY).add(dict(zip(distinct.tolist(), counts[distinct].tolist())))
         if not len(items):
             return
-        longest, sample = int(distinct[-1]), None
+        longest, sample, positions = int(distinct[-1]), None, []
         one_length = 2 <= longest <= MAX_VECTOR_LENGTH and longest * counts[-1] == len(items)
-        if one_length and items.kinds().keys() <= {NUMBER}:
-            numbers, known = items.numbers()
-            rows = np.where(known, numbers, np.nan).reshape(-1, longest)
-            sample = VectorSample(rows[:0], 0) + VectorSample(rows, len(rows))
-        self._add_vectors(sample)
+        # Once arrays have differed, none of them is a vector or a row.
+        if one_length and (self.items is None or self.vectors or self.positions):
+            if items.kinds().keys() <= {NUMBER}:
+                numbers, known = items.numbers()
+                rows = np.where(known, numbers, np.nan).reshape(-1, longest)
+                sample = VectorSample(rows, len(rows))
+            elif longest <= MAX_POSITIONS and items.kinds().keys() <= {BOOLEAN, NUMBER, STRING}:
+                values = items.to_list()
+                positions = [_of(values[place::longest]) for place in range(longest)]
+        self._add_shapes(sample, positions)
         self.items = self.items or Stats()
         self.items.update(items, len(items), depth, paths)
 
-    def _add_vectors(self, sample: VectorSample | None) -> None:
-        """Take in the sample of some arrays, before their items."""
-        if self.items is None or sample is None:
-            self.vectors = sample
-        elif self.vectors is not None:
+    def _add_shapes(self, sample: VectorSample | None, positions: list[Stats]) -> None:
+        """Take in the vectors or the positions of some arrays, before their items."""
+        if self.items is None:
+            self.vectors = sample and VectorSample(sample.rows[:0], 0) + sample
+            self.positions = [Stats().absorb(each) for each in positions]
+        elif self.vectors and sample:
             alike = self.vectors.rows.shape[1] == sample.rows.shape[1]
             self.vectors = self.vectors + sample if alike else None
+        elif self.positions or positions:
+            ours, theirs = self.positions or _columns(self.vectors), positions or _columns(sample)
+            self.vectors = None
+            self.positions = (
+                [a.absorb(b) for a, b in zip(ours, theirs)] if len(ours) == len(theirs) else []
+            )
+        else:
+            self.vectors = None
 
     def _update_objects(self, column: Column, depth: int, paths: PathCount) -> None:
         counts = column.key_counts()
@@ -206,8 +238,10 @@ class Stats:
             self.tallies[kind] = self.tallies.get(kind) or type(tally)()
             self.tallies[kind].absorb(tally)
         if other.items is not None:
-            self._add_vectors(other.vectors)
+            self._add_shapes(other.vectors, other.positions)
             self.items = (self.items or Stats()).absorb(other.items)
+        if other.decoded is not None:
+            self.decoded = (self.decoded or Stats()).absorb(other.decoded)
         # A key stays a field only if neither side's map can have taken some of its values.
         had_map = self.rest is not None
         if other.rest is not None and other.keys is not None:
@@ -238,14 +272,14 @@ class Stats:
     def below(self) -> Iterator[Stats]:
         """The statistics one level down."""
         yield from self.fields.values()
-        yield from filter(None, (self.items, self.rest))
+        yield from filter(None, (self.items, self.rest, self.decoded))
 
     def all_tallies(self) -> list[Tally]:
         """The tallies of this path and of all below it."""
         found, pending = list[Tally](), [self]
         for stats in pending:
             found += stats.tallies.values()
-            pending += filter(None, (stats.keys, *stats.below()))
+            pending += filter(None, (stats.keys, *stats.positions, *stats.below()))
         return found
 
     def size(self) -> int:
@@ -257,8 +291,19 @@ class Stats:
         return max((1 + child.depth() for child in self.below()), default=0)
 
 
+def _of(scalars: list[Any]) -> Stats:
+    stats = Stats()
+    stats.update(ObjectColumn(scalars), len(scalars), 0, PathCount())
+    return stats
+
+
+def _columns(sample: VectorSample | None) -> list[Stats]:
+    """The positions of arrays that were vectors until others turned out to be rows."""
+    is_short = sample is not None and sample.rows.shape[1] <= MAX_POSITIONS
+    return list(map(_of, sample.rows.T.tolist())) if sample and is_short else []
+
+
 def _deeper(depth: int) -> int:
     if depth >= MAX_DEPTH:
         raise too_deep()
-    make_room(depth + 1)
     return depth + 1

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import compress, islice
 from operator import mul
@@ -10,8 +11,10 @@ from typing import Any, ClassVar, Self, override
 import attrs
 import numpy as np
 
+from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING, parse_date, parse_decimal
-from jsonmill.schema.statistics.sketches import Members, Quantiles
+from jsonmill.extractors.embedded import OPENING
+from jsonmill.schema.statistics.sketches import Members, Quantiles, Sample
 from jsonmill.schema.statistics.tally import MAX_DISTINCT, Tally
 from jsonmill.tree.registry import register
 
@@ -20,7 +23,17 @@ _PLACEHOLDERS = frozenset(["", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none
 # No amount or time has so many digits.
 _LONG_INTEGER = re.compile(r"[+-]?[0-9]{21,}")
 # A word such as "unknown", or "0000-00-00". One with other digits shows that the strings are codes.
-_STRAY, _MOST_STRAYS = re.compile(r"[^1-9]{1,32}"), 8
+STRAY_WORD, _MOST_STRAYS = re.compile(r"[^1-9]{1,32}"), 8
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether a string is one of the usual words for no value."""
+    return len(text) < 8 and text.strip(" ").lower() in _PLACEHOLDERS
+
+
+def decimals_in(texts: Iterable[str]) -> np.ndarray:
+    """The number that each string spells as a decimal literal, or NaN."""
+    return np.array(list(map(_decimal, texts)), np.float64)
 
 
 def _sorted(texts: Collection[str]) -> tuple[str, ...]:
@@ -56,9 +69,9 @@ class Spelling:
             if (value := parse(text)) is not None:
                 values.append(value)
                 weights.append(count)
-            elif len(text) < 8 and text.strip(" ").lower() in _PLACEHOLDERS:
+            elif is_placeholder(text):
                 placeholders.append(text)
-            elif len(strays) < _MOST_STRAYS and _STRAY.fullmatch(text):
+            elif len(strays) < _MOST_STRAYS and STRAY_WORD.fullmatch(text):
                 strays.append(text)
             else:
                 return None
@@ -86,6 +99,7 @@ class StringTally(Tally):
     dates: Spelling | None = Spelling()
     #: The characters that `counts` holds, so that long strings spill sooner.
     held: int = 0
+    sample: Sample = Sample()
 
     kind: ClassVar[str] = STRING
 
@@ -97,13 +111,43 @@ class StringTally(Tally):
         """The times, if all strings but a few words are ISO 8601 dates."""
         return _both(self.dates, self.dates and Spelling.of(self.counts, parse_date), False)
 
+    def evidence(self, total: int) -> Mapping[str, int]:
+        """Strings with counts that stand for all `total` of them, however they were split up."""
+        if self.is_exact:
+            return self.counts
+        if not self.sample.entries:  # It was saved by a version that kept none.
+            return self.known()
+        sample = self.sample.adding(self.counts, self._fingerprints(self.counts)).entries.values()
+        each, found = max(1, round(self.distinct / len(sample))), Counter[str]()
+        for text, count in sample:
+            found[text] += count * each
+        frequent = sorted((t, n) for t, n in self.known().items() if n >= max(5, total / 100))
+        return dict(found) | dict(frequent)
+
+    def _fresh(self, before: int) -> Iterable[str]:
+        return islice(reversed(self.counts), len(self.counts) - before)
+
     def total_length(self) -> int:
         """The number of characters in all the strings."""
         return self.characters + _length(self.counts)
 
+    def update_with_json(self, column: Column) -> bool:
+        """`update`, and say whether some string that is new to `counts` may hold JSON."""
+        before = len(self.counts)
+        column.count_values(STRING, self.counts)
+        if len(self.counts) == before:
+            return False
+        fresh = list(self._fresh(before))
+        joined = "".join(fresh)
+        self._hold(len(joined))
+        return ("{" in joined or "[" in joined) and any(map(OPENING.match, fresh))
+
     @override
     def _grew(self, before: int) -> None:
-        self.held += sum(map(len, islice(reversed(self.counts), len(self.counts) - before)))
+        self._hold(sum(map(len, self._fresh(before))))
+
+    def _hold(self, characters: int) -> None:
+        self.held += characters
         if len(self.counts) > MAX_DISTINCT or self.held > _MAX_CHARACTERS:
             self.spill()
 
@@ -115,6 +159,11 @@ class StringTally(Tally):
     def spill(self) -> None:
         super().spill()
         self.held = 0
+
+    @override
+    def _remember(self, fingerprints: np.ndarray) -> None:
+        super()._remember(fingerprints)
+        self.sample = self.sample.adding(self.counts, fingerprints)
 
     @override
     def _fingerprints(self, values: Collection[str]) -> np.ndarray:
@@ -135,6 +184,7 @@ class StringTally(Tally):
     @override
     def _absorb_summary(self, other: StringTally) -> None:
         self.characters += other.characters
+        self.sample += other.sample
         self.decimals = _both(self.decimals, other.decimals, True)
         self.dates = _both(self.dates, other.dates, True)
 

@@ -137,7 +137,8 @@ class NumberTally(Tally):
 
     def quantiles(self) -> Quantiles:
         """The distribution of all the numbers."""
-        return self.sketch.adding(to_floats(self.counts), _weights(self.counts))
+        found = self.sketch.adding(to_floats(self.counts), _weights(self.counts))
+        return found if self.is_exact else found.compressed()
 
     @property
     def is_whole(self) -> bool:

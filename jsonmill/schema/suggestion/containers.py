@@ -1,51 +1,34 @@
-"""The rules for arrays, objects and values of several kinds."""
+"""The rules for objects, for JSON in strings, and for values of several kinds."""
 
-from jsonmill.columns.values import ARRAY, OBJECT
+from jsonmill.columns.values import ARRAY, OBJECT, STRING
 from jsonmill.extractors import (
-    ExtractArray,
     ExtractDict,
+    ExtractJson,
     ExtractMap,
     ExtractNothing,
     Extractor,
+    ExtractPresence,
     ExtractString,
     ExtractUnion,
-    ExtractVector,
 )
+from jsonmill.extractors.embedded import OPENING, decode_json
 from jsonmill.schema.statistics.profile import Profile
+from jsonmill.schema.statistics.sketches import Distinct
+from jsonmill.schema.statistics.spellings import strings_of
+from jsonmill.schema.statistics.stats import Stats
+from jsonmill.schema.statistics.string_tally import StringTally
 from jsonmill.schema.suggestion.strings import category
 from jsonmill.schema.suggestion.suggester import Suggester
 
 
 def empty(schema: Profile, suggest: Suggester) -> Extractor | None:
     """Nothing but null, ``[]`` and ``{}``."""
-    if schema.children or schema.distinct:
+    if schema.children or not schema.types.keys() <= {ARRAY, OBJECT}:
         return None
     seen = ["null"] * bool(schema.nulls) + ["[]" if k == ARRAY else "{}" for k in schema.types]
+    if schema.types and schema.fill_rate < 1:
+        return ExtractPresence().because("always empty, so only its presence is read")
     return ExtractNothing().because(f"always {' or '.join(seen)}")
-
-
-def vector(schema: Profile, suggest: Suggester) -> Extractor | None:
-    """Arrays that all hold the same number of numbers, or are empty."""
-    sample = schema.stats.vectors
-    if not schema.holds(ARRAY) or sample is None or sample.seen < 2:
-        return None
-    if schema.items is None or not schema.items.filled or suggest.is_overridden(schema.items):
-        return None
-    length, some_empty = sample.rows.shape[1], sample.seen < schema.filled
-    if some_empty and sample.seen < 20:
-        return None
-    reason = (
-        f"every array holds {length} numbers{' or none' * some_empty}, so their position matters"
-    )
-    return ExtractVector(length, *sample.standardisation(), some_empty).because(reason)
-
-
-def bag(schema: Profile, suggest: Suggester) -> Extractor | None:
-    """Other arrays, and lone values among arrays."""
-    if schema.items is None or not (schema.stats.has_lone or schema.holds(ARRAY)):
-        return None
-    lone = "; a lone value is an array of one" * schema.stats.has_lone
-    return ExtractArray(suggest(schema.items)).because(f"arrays, pooled in any order{lone}")
 
 
 def record(schema: Profile, suggest: Suggester) -> Extractor | None:
@@ -55,14 +38,45 @@ def record(schema: Profile, suggest: Suggester) -> Extractor | None:
     chosen = {key: suggest.field(child) for key, child in schema.fields.items()}
     omitted = {key: e.reason for key, e in chosen.items() if isinstance(e, ExtractNothing)}
     fields = {key: child for key, child in chosen.items() if key not in omitted}
+    # An object shows that it is there by any scalar that it always holds.
+    shows = (
+        schema.fields[key].fill_rate == 1 and not schema.fields[key].children for key in fields
+    )
+    presence = schema.fill_rate < 1 and not any(shows)
     if schema.rest is None or schema.map_keys is None:
-        return ExtractDict(fields, omitted=omitted).because("objects with fixed keys")
+        return ExtractDict(fields, omitted=omitted, presence=presence).because(
+            "objects with fixed keys"
+        )
     keys = category(schema.map_keys, suggest) or ExtractString().because("keys of many spellings")
     reason = f"{schema.map_keys.distinct_text()} keys that come and go, so they are data"
     rest = ExtractMap(keys, suggest(schema.rest), exclude=omitted).because(reason)
     if not chosen:
         return rest
-    return ExtractDict(fields, rest, omitted=omitted).because("fixed keys beside a map")
+    both = ExtractDict(fields, rest, omitted=omitted, presence=presence)
+    return both.because("fixed keys beside a map")
+
+
+def embedded_json(schema: Profile, suggest: Suggester) -> Extractor | None:
+    """Strings that hold JSON, also among plain lines."""
+    if not schema.holds(STRING) or schema.decoded is None:
+        return None
+    inner = suggest.by_rules(schema.decoded)
+    if schema.decoded.count == schema.filled:
+        return ExtractJson(inner).because("strings that hold JSON")
+    text = suggest.by_rules(_plain_lines(schema, schema.filled - schema.decoded.count))
+    return ExtractJson(inner, text).because("strings that hold JSON, among plain lines")
+
+
+def _plain_lines(schema: Profile, count: int) -> Profile:
+    """The strings at a path that hold no JSON."""
+    counts = strings_of(schema)
+    # A sample's strings are cut short, and then no longer parse.
+    held = decode_json(counts) if schema.is_exact else set(filter(OPENING.match, counts))
+    tally = StringTally({text: n for text, n in counts.items() if text not in held})
+    if not schema.is_exact:
+        tally.spilled, tally.decimals, tally.dates = Distinct(), None, None
+    stats = Stats(count, {STRING: count}, {STRING: tally})
+    return type(schema)(stats, schema.path, schema.count + schema.absent)
 
 
 def union(schema: Profile, suggest: Suggester) -> Extractor | None:

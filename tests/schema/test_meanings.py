@@ -1,0 +1,268 @@
+"""What values mean, through the suggested extractor: times, amounts, addresses, JSON and rows."""
+
+import json
+import random
+import string
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+import jsonmill as jm
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def suggested(values, rules=jm.RULES):
+    extractor = jm.suggest_extractor(jm.infer_schema(values), rules=rules).fit(values)
+    extractor.batch(values, strict=True)
+    return extractor
+
+
+def moments(count, hours=20_000):
+    r = random.Random(0)
+    start = datetime(2021, 3, 1, tzinfo=UTC)
+    return [start + timedelta(seconds=r.randrange(hours * 3600)) for _ in range(count)]
+
+
+def view(node, name):
+    return node.children.get(name, node) if isinstance(node, jm.ProductNode) else node
+
+
+SPELLINGS = {
+    "iso": datetime.isoformat,
+    "seconds": datetime.timestamp,
+    "quoted milliseconds": lambda t: str(int(t.timestamp()) * 1000),
+    "nanoseconds": lambda t: int(t.timestamp()) * 10**9,
+    "two units": lambda t: int(t.timestamp()) * 1000 ** (t.second % 2),
+    "digits": lambda t: int(f"{t:%Y%m%d%H%M%S}"),
+    "mail": "{:%a, %d %b %Y %H:%M:%S} GMT".format,
+    "day first": "{:%d/%m/%Y %H:%M:%S}".format,
+    "month first": "{:%m-%d-%y %I:%M:%S %p}".format,
+    "number or string": lambda t: t.timestamp() if t.second % 2 else f"{t:%d.%m.%Y %H:%M:%S}",
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_times_read_alike_however_they_were_spelled_in_training_and_later(spelling):
+    times = moments(200)
+    iso, spelled = [t.isoformat() for t in times], list(map(SPELLINGS[spelling], times))
+    expected = suggested(iso).batch(iso).data
+    extractor = suggested(spelled, jm.RICH_RULES)
+    assert expected.shape == (200, 7)
+    for later in (spelled, iso, [t.timestamp() * 1000 for t in times]):
+        assert extractor.batch(later, strict=True).data == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("layout", ["%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"])
+def test_an_order_that_no_value_shows_is_guessed_and_said_to_be(layout):
+    extractor = suggested([t.strftime(layout) for t in moments(100, hours=240)])
+    assert extractor.day_first is layout.startswith("%d")
+    assert "a guess" in extractor.reason
+    assert "a guess" not in suggested([t.strftime(layout) for t in moments(100)]).reason
+
+
+def test_birthdays_as_epoch_numbers_reach_before_1970():
+    extractor = suggested([day * 86_400_000 for day in range(-9000, 9000, 97)])
+    assert extractor(-86_400_000) == extractor("1969-12-31")
+
+
+def test_amounts_that_could_be_times_keep_their_number_and_others_get_no_calendar():
+    prices = list(range(10**9, 2 * 10**9, 7_777_777))
+    trend = suggested(prices).batch(prices).data[:, 0]
+    assert np.corrcoef(trend, prices)[0, 1] == pytest.approx(1)
+    assert isinstance(suggested([price // 50 for price in prices]), jm.ExtractScalar)
+
+
+@pytest.mark.parametrize("start", [300, 1_700_000_000])
+def test_a_running_id_or_a_clock_hardly_goes_past_its_range(start):
+    extractor = suggested([start + 7 * i for i in range(500)])
+    last, later, latest = extractor.batch([start + 3493, start + 7000, start + 7007]).data
+    assert last.shape == (1,)
+    assert last < later < latest < last + 0.1
+    assert suggested([i / 7 for i in range(500)])(1000).data > 10
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda v: f"{'-' * (v < 0)}£{abs(v):,.2f}",
+        lambda v: f"(USD {-v:,.2f})" if v < 0 else f"USD {v:,.2f}",
+        lambda v: f"{v:_.2f} €".replace(".", ",").replace("_", "."),
+        lambda v: f"{v:_.2f}".replace(".", ",").replace("_", "\u202f").replace("-", "\u2212"),
+        lambda v: f"CHF {abs(v):_.2f}{'-' * (v < 0)}".replace("_", "'"),
+        lambda v: f"{v:+.2f}%",
+        lambda v: f"{v / 1000:.5f}s" if abs(v) > 4000 else f"{v:.2f} ms",
+        lambda v: f"{v / 1000:.5f}k" if abs(v) > 1000 else round(v, 2),
+    ],
+)
+def test_amounts_are_their_signed_numbers(spell):
+    numbers = [round(random.Random(i).uniform(-6000, 6000), 2) for i in range(150)]
+    spelled = list(map(spell, numbers))
+    extractor, plain = suggested(spelled), suggested(numbers)
+    assert extractor.batch(spelled).data == pytest.approx(plain.batch(numbers).data, abs=1e-5)
+
+
+def test_the_whole_path_decides_the_decimal_mark_and_currencies_stay_apart():
+    extractor = suggested([f"{i},5 kg" for i in range(30)] + ["1.250 kg"])
+    assert extractor("1.250 kg") == extractor(1250)
+    with pytest.warns(jm.MismatchWarning, match="an amount in kg"):
+        extractor("3 ms")
+    money = suggested([f"{'$€'[i % 2]}{i}" for i in range(30)])
+    assert money("$5")["number"] == money("€5")["number"]
+    assert money("$5") == money("5 USD") != money("€5")
+
+
+@pytest.mark.parametrize("stray", ["see row 12", "007", "1.2.3", "?!"])
+@pytest.mark.parametrize(
+    ("spell", "name"),
+    [
+        (lambda i: i / 7, "number"),
+        (lambda i: f"{i / 7:.3f}", "number"),
+        (lambda i: f"${i},000", "amount"),
+        (lambda i: f"3 May {1900 + i}", "date"),
+        (lambda i: f"172.16.{i}.9", "bytes"),
+    ],
+)
+def test_a_stray_leaves_the_rest_as_it_would_be_alone(spell, name, stray):
+    values = [spell(i) for i in range(1, 100)]
+    ours, alone = (suggested(each).batch(values) for each in ([*values, stray], values))
+    assert np.array_equal(view(ours, name).data, view(alone, name).data)
+
+
+@pytest.mark.parametrize("count", [8, 300])
+def test_a_quoted_code_among_integers_is_that_code(count):
+    codes = list(range(100, 100 + 9 * count, 9))
+    extractor = suggested([*codes * 6, "109", "n/a", "other"])
+    assert extractor("109") == extractor(109)
+    assert len(set(np.asarray(extractor.batch(codes)["category"].data))) == count
+
+
+@pytest.mark.parametrize("values", [["2.1", "2.10", "2.2"], ["3.9", "3.10", "3.11"]])
+def test_versions_stay_apart(values):
+    codes = suggested(values * 4).batch(values)["category"].data
+    assert len(set(np.asarray(codes))) == 3
+
+
+@pytest.mark.parametrize("others", [[], [{"x": 1}], [{"x": []}], ["text"]])
+def test_an_empty_object_differs_from_an_absent_one(others):
+    extractor = suggested([{"a": value} for value in [{}, *others]] + [{}])
+    assert extractor({"a": {}}) != extractor({}) == extractor({"a": None})
+
+
+def test_addresses_share_their_networks_and_versions_are_none():
+    values = [f"{start}{i}" for start in ("192.168.1.", "192.168.2.", "fe80::") for i in range(40)]
+    extractor = suggested(values)
+    near, other, far = extractor.batch(["192.168.1.77", "192.168.2.77", "fe80::ff"])[
+        "networks"
+    ].to_dense()[:, :-1]
+    assert (near @ near, near @ other, near @ far) == (3, 2, 0)
+    assert extractor("::ffff:192.168.1.7") == extractor("192.168.1.7")
+    assert extractor("FE80:0::7") == extractor("fe80::7")
+    assert isinstance(suggested([f"2.{i % 4}.{i}.0" for i in range(90)]), jm.ExtractString)
+
+
+@pytest.mark.parametrize("plain", [[], ["[INFO] started", "{not json"]])
+def test_json_in_strings_is_a_subtree_with_paths(plain):
+    lines = [json.dumps({"ms": i / 3, "user": json.dumps({"id": i % 3})}) + "\n" for i in range(40)]
+    docs = [{"log": line} for line in lines + plain]
+    schema, extractor = jm.infer_schema(docs), suggested(docs)
+    assert schema["log"].types == {"string": len(docs)}
+    assert schema["log.user.id"].top(1) == [(0, 14)]
+    assert extractor({"log": '{"ms":2,"x":0}'}) == extractor({"log": {"ms": 2}}) != extractor({})
+    assert len({repr(extractor.decode(extractor(doc))) for doc in docs}) == len(docs)
+    without = jm.suggest_extractor(schema, drop=["log.ms"])
+    assert without(docs[0]) == without(docs[3]) != without(docs[1])
+    assert "$.log.user.id" in schema.to_html()
+
+
+def test_the_odd_json_among_titles_and_json_nested_too_deep_stay_text():
+    assert jm.infer_schema([*(f"title {i}" for i in range(200)), "[1]"]).paths() == ["$"]
+    assert jm.infer_schema(["[" * 200 + "]" * 200]).paths() == ["$"]
+
+
+@pytest.mark.parametrize("stray", [[], [["x"]]])
+def test_rows_keep_their_positions_and_other_lengths_are_read(stray):
+    rows = [["ab"[i % 2], "ab"[i // 2 % 2], i / 9] for i in range(40)]
+    extractor = suggested(rows + stray)
+    assert extractor(["a", "b", 1])["positions"] != extractor(["b", "a", 1])["positions"]
+    assert extractor(["a", "b", 1, 2], strict=True)["bag"].lengths == [4]
+
+
+def test_points_keep_their_axes_at_every_depth():
+    points = [[i / 3, -i / 7] for i in range(30)]
+    extractor = suggested([*points, *([p] * 4 for p in points), *([[p] * 5] for p in points)])
+    one, other = [1.0, 2.0], [2.0, 1.0]
+    assert extractor(one)["positions"] != extractor(other)["positions"]
+    line, polygon = extractor([one, other])["bag"].data, extractor([[one, other]])["bag"].data
+    for pairs in (line["positions"], polygon["bag"].data["positions"]):
+        assert pairs[0] != pairs[1]
+
+
+@pytest.mark.parametrize(
+    "array", [lambda r: [{"a": r.random()}] * 2, lambda r: r.sample(string.ascii_letters, 6)]
+)
+def test_like_objects_and_tags_stay_bags(array):
+    assert isinstance(suggested([array(random.Random(i)) for i in range(200)]), jm.ExtractArray)
+
+
+@pytest.mark.parametrize(
+    "alphabet",
+    [string.ascii_letters + string.digits + "-_", string.ascii_lowercase, "ABCDEFGHJKMNPQRS2345"],
+)
+@pytest.mark.parametrize("count", [30, 400])
+def test_random_tokens_are_identifiers_and_their_prefixes_are_read(alphabet, count):
+    tokens = ["".join(random.Random(i).choices(alphabet, k=20)) for i in range(count)]
+    assert isinstance(suggested(tokens), jm.ExtractNothing)
+    extractor = suggested([("cus_", "inv_")[i % 2] + token for i, token in enumerate(tokens)])
+    assert extractor("cus_" + tokens[0]) == extractor("cus_" + tokens[1])
+    assert extractor("cus_" + tokens[0]) != extractor("inv_" + tokens[0])
+
+
+@pytest.mark.parametrize("alphabet", ["ACGT", "ACDEFGHIKLMNPQRSTVWY"])
+def test_sequences_are_no_tokens(alphabet):
+    values = ["".join(random.Random(i).choices(alphabet, k=20)) for i in range(300)]
+    assert isinstance(suggested(values), jm.ExtractString)
+
+
+@pytest.mark.parametrize(
+    ("spell", "reason"),
+    [
+        (lambda i: f"${i * 1.5:,.2f}", "amounts"),
+        (lambda i: f"10.{i // 250}.{i % 250}.1", "addresses"),
+        (
+            lambda i: f"{i % 28 + 1}/{i % 12 + 1}/2024 {i // 60 % 24}:{i % 60:02}:{i // 1440:02}",
+            "day",
+        ),
+        (lambda i: str(i / 7), "numbers"),
+        (lambda i: json.dumps({"n": i / 7}), "JSON"),
+    ],
+)
+def test_past_the_cap_meanings_hold_strays_are_read_and_splits_play_no_part(spell, reason):
+    values = [spell(i) for i in range(9000)]
+    values[4321] = "see row 12"
+    extractor = suggested(values)
+    assert reason in extractor.reason
+    merged = jm.infer_schema(values[:700]) + jm.infer_schema(values[700:])
+    assert jm.suggest_extractor(merged) == extractor
+
+
+def test_trees_of_meanings_obey_the_laws_save_and_train(tmp_path):
+    docs = [
+        {
+            "paid": f"{'$€'[i % 2]}{i},000",
+            "from": f"10.0.{i % 3}.{i}",
+            "log": json.dumps({"ms": i / 3}) if i % 4 else "idle",
+            "row": ["ab"[i % 2], i / 7],
+            "at": f"{i % 28 + 1}/03/2024",
+        }
+        | ({"flags": {"x": 1} if i % 2 else {}} if i % 3 else {})
+        for i in range(1, 40)
+    ]
+    extractor = suggested(docs, jm.RICH_RULES)
+    jm.testing.check_extractor(extractor, docs[:6])
+    for tree in (jm.infer_schema(docs), extractor):
+        jm.save(tree, tmp_path / "tree.jm")
+        assert jm.load(tmp_path / "tree.jm") == tree
+    assert extractor.decode(extractor(docs[0]))[0]["from"] == "10.0.1.1"
+    assert jm.build_model(extractor, dim=4)(extractor.batch(docs)).isfinite().all()

@@ -84,3 +84,4 @@ from .tree.registry import register as register
 
 __version__: str
 __all__: list[str]
+from .nodes import from_tensordict as from_tensordict

@@ -7,6 +7,7 @@ import numpy as np
 
 from jsonmill.nodes.base import Node
 from jsonmill.nodes.buffers import Buffer, Codes, Dense
+from jsonmill.nodes.ngrams import NGrams
 from jsonmill.nodes.offsets import Rows, pick
 from jsonmill.nodes.tensors import detach_to_numpy, is_tensor, placed
 from jsonmill.tree.errors import StructureError, brief
@@ -99,6 +100,12 @@ class ArrayNode(Node):
         """`filled` as a bare node, for a leaf whose mask is numpy's."""
         rows, buffer = self.filled()
         return rows, ArrayNode.trusted(buffer, np.ones(len(rows), bool))
+
+    def hashed(self) -> ArrayNode:
+        """This leaf with `Tokens` in place of `NGrams`, so that no reader need hash them."""
+        if not isinstance(self.buffer, NGrams):
+            return self
+        return self._pass_on(self._like(self.buffer.tokens(), self.present))
 
     @override
     def to_dense(self) -> Any:

@@ -129,6 +129,10 @@ class _SparseLeaf(_Sparse, ArrayNode):
         return self._count - len(self._rows)
 
     @override
+    def hashed(self) -> ArrayNode:
+        return self._pass_on(spread(self.compact()[1].hashed(), self._rows, self._count))
+
+    @override
     def to_dense(self) -> Any:
         return self._plain().to_dense()
 

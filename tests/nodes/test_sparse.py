@@ -75,10 +75,23 @@ def test_a_write_to_a_sparse_leaf_stays():
     assert x[[3]]["number"].to_list() == [7]
 
 
-def test_they_stay_sparse_in_files_and_come_sparse_from_data_sets(tmp_path):
+def test_they_stay_sparse_in_files_data_sets_and_loaders(tmp_path):
     jm.save(TREE.batch(DOCS), tmp_path / "x.jm")
-    for x in (jm.load(tmp_path / "x.jm"), jm.write_dataset(TREE, DOCS, tmp_path / "data")[:]):
+    [batch] = jm.loader(TREE.batch(DOCS), batch_size=len(DOCS))
+    for x in (jm.load(tmp_path / "x.jm"), jm.write_dataset(TREE, DOCS, tmp_path / "d")[:], batch):
         assert x == plain(DOCS) and are_sparse(x)
+
+
+def test_a_data_set_of_sparse_and_dense_shards(tmp_path):
+    docs = DOCS * 40 + [full(n) for n in range(300)]
+    data = jm.write_dataset(TREE, docs, tmp_path / "data", shard_bytes=1)
+    x = TREE.batch(docs)
+    rows = np.random.default_rng(0).choice(x["number"].filled()[0], 200) - np.arange(200) % 2
+    assert "1 shard" not in repr(data)
+    for index in (rows, slice(590, 24_100), 3, 4):
+        assert data[index] == x[index]
+    # Five bytes for each document and key would be a megabyte.
+    assert sum(file.stat().st_size for file in (tmp_path / "data").iterdir()) < 900_000
 
 
 def test_a_model_reads_them_alike():

@@ -34,11 +34,13 @@ class Addresses:
             name: (np.zeros(shards, np.int64), a.dtype, a.shape[1:], _row_bytes(a))
             for name, a in arrays.items()
         }
+        self._lengths = {name: np.zeros(shards, np.int64) for name in arrays}
 
     def note(self, shard: int, arrays: Mapping[str, np.ndarray]) -> None:
         """Take in a shard that has been checked, and that the caller keeps alive."""
         for name, array in arrays.items():
             self._arrays[name][0][shard] = array.__array_interface__["data"][0]
+            self._lengths[name][shard] = len(array)
 
     def __contains__(self, name: str) -> bool:
         return name in self._arrays
@@ -56,6 +58,14 @@ class Addresses:
         offsets, inner = np.empty(span.rows + 1, np.int64), np.empty_like(span.runs)
         total = _copy_offsets(self._arrays[name][0], span.runs, offsets, inner)
         return offsets, Span(inner, total)
+
+    def held(self, name: str, span: Span) -> tuple[np.ndarray, Span]:
+        inner = np.empty_like(span.runs)
+        total = _find_runs(self._arrays[name][0], self._lengths[name], span.runs, inner)
+        listed, (_, starts, stops) = Span(inner, total), span.runs.T
+        # Each run moves from its place in its shard to its place in the result.
+        shifts = (stops - starts).cumsum() - stops
+        return self.rows(name, listed) + shifts.repeat(inner[:, 2] - inner[:, 1]), listed
 
     def objects(self, content: np.ndarray, offsets: np.ndarray) -> list[Any]:
         raw = content.tobytes()
@@ -92,4 +102,24 @@ def _copy_offsets(
         inner[run, 0], inner[run, 1], inner[run, 2] = shard, first, last
         written += length
         total += last - first
+    return total
+
+
+@kernel
+def _find_runs(
+    addresses: np.ndarray, lengths: np.ndarray, runs: np.ndarray, inner: np.ndarray
+) -> int:
+    """Bisect each shard's ascending rows for the start and the stop of each run."""
+    row, total = np.empty(1, np.int64), 0
+    for run in range(len(runs)):
+        inner[run, 0] = shard = runs[run, 0]
+        low = 0
+        for end in (1, 2):
+            high = lengths[shard]
+            while low < high:
+                middle = (low + high) // 2
+                _memcpy(np.intp(row.ctypes.data), addresses[shard] + middle * 8, 8)
+                low, high = (middle + 1, high) if row[0] < runs[run, end] else (low, middle)
+            inner[run, end] = low
+        total += inner[run, 2] - inner[run, 1]
     return total

@@ -10,7 +10,7 @@ from jsonmill.nodes import ArrayNode, BagNode, Codes, NGrams, Node, ProductNode,
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.buffers import Buffer, Dense
 from jsonmill.nodes.sites import sites
-from jsonmill.nodes.sparse import MIN_ROWS, thinned
+from jsonmill.nodes.sparse import checked_rows, spread
 from jsonmill.storage.saved.container import dumps
 from jsonmill.tree.errors import StorageError, StructureError
 from jsonmill.tree.paths import format_path
@@ -20,9 +20,16 @@ from jsonmill.tree.walk import walk
 def flatten(node: Node, metadata: bool = True) -> dict[str, np.ndarray]:
     """The arrays of a node. The number in each name counts the nodes, parents first."""
     arrays: dict[str, np.ndarray] = {}
-    for number, (path, each) in enumerate(walk(node)):
+    parts = list(walk(node))
+    # All parts or none, since shards with the same arrays are read together.
+    is_sparse = _is_mostly_sparse([each for _, each in parts])
+    for number, (path, each) in enumerate(parts):
         try:
-            own = _own_arrays(each)
+            if is_sparse and each.role in ("leaf", "bag") and not each.is_subclass:
+                held, compact = each.compact()
+                own = _own_arrays(compact) | {"rows": held}
+            else:
+                own = _own_arrays(each)
             if metadata and each.metadata is not None:
                 rows = list(map(dumps, each.metadata))
                 own["metadata"] = np.frombuffer(b"".join(rows), np.uint8)
@@ -31,6 +38,11 @@ def flatten(node: Node, metadata: bool = True) -> dict[str, np.ndarray]:
             raise StorageError(f"in the node at {format_path(path)}: {error}") from None
         arrays |= {f"{number}.{name}": array for name, array in own.items()}
     return arrays
+
+
+def _is_mostly_sparse(parts: list[Node]) -> bool:
+    stored = sum(len(each) for each in parts if each.role != "product")
+    return 10 * sum(len(each) for each in parts if each.is_sparse) > 9 * stored
 
 
 def _own_arrays(node: Node) -> dict[str, np.ndarray]:
@@ -72,6 +84,9 @@ class Reader(Protocol):
     def offsets(self, name: str, span: Any) -> tuple[np.ndarray, Any]:
         """The offsets of the rows, and the span of the elements that they hold."""
 
+    def held(self, name: str, span: Any) -> tuple[np.ndarray, Any]:
+        """Where in a span lie the rows that an array lists, and their span among the listed."""
+
     def objects(self, content: np.ndarray, offsets: np.ndarray) -> list[Any] | None:
         """The metadata in some bytes."""
 
@@ -80,12 +95,13 @@ def assemble(empty: Node, reader: Reader, span: Any, numbers: Iterator[int] | No
     """A node like `empty`, on the arrays that a reader gives."""
     numbers = numbers or itertools.count()
     at = f"{next(numbers)}."
+    held, own = reader.held(at + "rows", span) if at + "rows" in reader else (None, span)
     node: Node
     if isinstance(empty, ArrayNode):
-        buffer = _buffer(empty.buffer, reader, span, at)
-        node = ArrayNode.trusted(buffer, reader.rows(at + "present", span))
+        buffer = _buffer(empty.buffer, reader, own, at)
+        node = ArrayNode.trusted(buffer, reader.rows(at + "present", own))
     elif isinstance(empty, BagNode):
-        offsets, items = reader.offsets(at + "offsets", span)
+        offsets, items = reader.offsets(at + "offsets", own)
         child = empty.instances
         node = BagNode.trusted(
             None if child is None else assemble(child, reader, items, numbers), offsets
@@ -95,8 +111,8 @@ def assemble(empty: Node, reader: Reader, span: Any, numbers: Iterator[int] | No
     else:
         children = {k: assemble(c, reader, span, numbers) for k, c in empty.children.items()}
         node = ProductNode.trusted(children, reader.count(span))
-    if not isinstance(reader, _Checker) and len(node) >= MIN_ROWS and not empty.is_subclass:
-        node = thinned(node)
+    if held is not None:
+        node = spread(node, held, reader.count(span))
     node = empty._pass_on(node)
     has_metadata = at + "metadata" in reader
     node.metadata = (
@@ -145,6 +161,10 @@ class _Checker:
             raise StructureError(f"the array {name} holds {offsets.dtype}, not int64")
         return segments.checked(offsets, offsets[-1]), int(offsets[-1])
 
+    def held(self, name: str, span: int) -> tuple[np.ndarray, int]:
+        count = len(self.arrays[name])
+        return checked_rows(self.arrays[name], count, span), count
+
     def objects(self, content: np.ndarray, offsets: np.ndarray) -> None:
         return None
 
@@ -152,7 +172,8 @@ class _Checker:
 def check(empty: Node, arrays: Mapping[str, np.ndarray], documents: int) -> None:
     """Raise unless arrays make a sound node. They are later read without bounds checks."""
     node = assemble(empty, _Checker(arrays), documents)
-    for (_, each), (_, model) in zip(walk(node), walk(empty)):
+    for (_, part), (_, model) in zip(walk(node), walk(empty)):
+        each = part.compact()[1] if part.is_sparse else part
         if isinstance(each, ArrayNode):
             ArrayNode(each.buffer, each.present)
         elif isinstance(each, BagNode):

@@ -11,6 +11,7 @@ from jsonmill.nodes import Node
 from jsonmill.nodes.offsets import from_lengths
 from jsonmill.nodes.tensors import is_tensor, to_tensor
 from jsonmill.tree.errors import LabelError, brief
+from jsonmill.tree.walk import map_tree
 
 
 @attrs.frozen
@@ -41,7 +42,7 @@ class Plan:
 
 def hashed(node: Node) -> Node:
     """A node on numpy arrays with its strings hashed, so that a model need not do that."""
-    return node.numpy().map_arrays(lambda array: array, None)
+    return map_tree(node.numpy(), lambda each: each.hashed() if each.role == "leaf" else each)
 
 
 def as_targets(y: Any, count: int | None = None) -> Any:

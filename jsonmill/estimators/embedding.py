@@ -8,7 +8,7 @@ from jsonmill.models import Model
 from jsonmill.nodes import ArrayNode, BagNode, Node
 from jsonmill.nodes import offsets as segments
 from jsonmill.tree.errors import PathError
-from jsonmill.tree.paths import parse_path
+from jsonmill.tree.paths import parse_pattern
 
 
 @torch.no_grad()
@@ -29,7 +29,7 @@ def item_vectors(model: Model, items: Items | None, path: str, x: Node) -> BagNo
     owners = np.arange(len(x)).repeat(counts)
     if items is not None and path == items.path:
         vectors = model.embed(node)
-    elif (bag := bag_at(node, parse_path(path))) is not None:
+    elif (bag := bag_at(node, parse_pattern(path))) is not None:
         vectors, owners = model[path](bag.node.instances), owners[bag.instance_owners]
     else:
         raise PathError(

@@ -1,9 +1,9 @@
 """From an estimator's training documents to an extractor and its nodes."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
@@ -13,11 +13,12 @@ from jsonmill.extractors import Extractor
 from jsonmill.extractors.base import checked, filled
 from jsonmill.nodes import ProductNode, extractempty
 from jsonmill.schema import RICH_RULES, Schema, infer_schema, suggest_extractor
+from jsonmill.schema.suggestion.suggest import seen_paths
 from jsonmill.sources.source import each_column
 from jsonmill.storage.datasets.labels import check_unread, may_read, unread_labels
 from jsonmill.tree.errors import SchemaError, StructureError
-from jsonmill.tree.paths import parse_path
-from jsonmill.tree.walk import locate, routes, walk
+from jsonmill.tree.paths import parse_pattern
+from jsonmill.tree.walk import nothing_at, walk
 
 _SHOWN_PATHS = 5
 
@@ -32,61 +33,92 @@ class Extracted:
     schema: Schema | None
 
 
-def extracted(
-    examples: Examples,
-    given: Extractor | None,
-    drop: Sequence[str] | None,
-    overrides: Mapping[str, Extractor] | None,
-    rules: Sequence[Any] | None,
-) -> Extracted:
+class Settings(Protocol):
+    """The parameters of an estimator that say how documents are read."""
+
+    drop: Sequence[str]
+    keep: Sequence[str] | None
+    overrides: Mapping[str, Extractor] | None
+    rules: Sequence[Any] | None
+    extractor: Extractor | None
+    text_model: Any
+
+    def _amended(self, extractor: Extractor) -> Extractor: ...
+
+
+def extracted(examples: Examples, settings: Settings) -> Extracted:
     """Choose and fit the extractor, and extract the documents unless they are already."""
-    data, drop = examples.data, [drop] if isinstance(drop, str) else list(drop or ())
-    extractor = getattr(data, "extractor", None if given is None else checked(given))
-    if given not in (None, extractor):
-        raise StructureError("the data set was not written with the given extractor")
-    if is_extracted(data) and (extractor is None or drop or overrides):
-        raise ValueError(
-            "extracted documents need their extractor, and no drop or overrides; "
-            "for rows of a data set, pass extractor=data.extractor"
-        )
-    if extractor is not None and rules is not None:
-        raise ValueError("rules suggest an extractor, so they cannot be given beside a ready one")
-    schema = None if is_extracted(data) else infer_schema(examples.documents)
-    if schema is not None:
-        check_count(schema.count, len(examples.rows))
-    if extractor is None:
-        assert schema is not None
-        drop = [*_seen(drop, schema, examples), *examples.hidden]
-        rules = RICH_RULES if rules is None else rules
-        extractor = suggest_extractor(schema, drop=drop, overrides=overrides, rules=rules)
-    else:
-        for path, chosen in (overrides or {}).items():
-            extractor = extractor.replace(path, chosen)
-        extractor = extractor.drop(*drop)
+    given = None if settings.extractor is None else checked(settings.extractor)
+    if is_extracted(data := examples.data):
+        return Extracted(_extractor_of(data, given, examples, settings), data, examples.rows, None)
+    schema = infer_schema(examples.documents)
+    check_count(schema.count, len(examples.rows))
+    extractor = (
+        _suggested(schema, examples, settings) if given is None else _edited(given, settings)
+    )
     for path in examples.hidden:
         check_unread(extractor, path)
-    if is_extracted(data):
-        return Extracted(extractor, data, examples.rows, None)
     extractor = filled(extractor, examples.documents)
     if all(isinstance(node, ProductNode) for _, node in walk(extractor(extractempty))):
         raise SchemaError(f"there is nothing to learn from: {_why_unread(extractor)}")
     for path in examples.hidden:
         if may_read(extractor, path):
             deque(each_column(data, partial(unread_labels, extractor, path=path)), maxlen=0)
-    x = extractor.batch(examples.documents)
+    x = (extractor := settings._amended(extractor)).batch(examples.documents)
     check_count(len(x), len(examples.rows))
     return Extracted(extractor, x, np.arange(len(x)), schema)
 
 
-def _seen(drop: list[str], schema: Schema, examples: Examples) -> list[str]:
-    """A rare path may occur only in documents that are left out, and is not mistyped for that."""
-    unseen = [path for path in drop if not list(routes(schema, parse_path(path)))]
-    if not unseen or len(examples.rows) == examples.count:
-        return drop
-    everything = infer_schema(examples.data)
-    for path in unseen:
-        locate(everything, path)
-    return [path for path in drop if path not in unseen]
+def _extractor_of(
+    data: Any, given: Extractor | None, examples: Examples, settings: Settings
+) -> Extractor:
+    """The extractor of documents that come extracted."""
+    extractor = getattr(data, "extractor", given)
+    if given not in (None, extractor):
+        raise StructureError("the data set was not written with the given extractor")
+    edits = settings.drop, settings.keep, settings.overrides, settings.rules, settings.text_model
+    if extractor is None or any(edits):
+        raise ValueError(
+            "extracted documents need their extractor, and no drop, keep, overrides, rules or "
+            "text_model; for rows of a data set, pass extractor=data.extractor"
+        )
+    for path in examples.hidden:
+        check_unread(extractor, path)
+    return extractor
+
+
+def _listed(paths: Iterable[str] | str | None) -> list[str]:
+    return [paths] if isinstance(paths, str) else list(paths or ())
+
+
+def _edited(extractor: Extractor, settings: Settings) -> Extractor:
+    if settings.rules is not None:
+        raise ValueError("rules suggest an extractor, so they cannot be given beside a ready one")
+    for path, chosen in (settings.overrides or {}).items():
+        extractor = extractor.replace(path, chosen)
+    if settings.keep is not None:
+        extractor = extractor.keep(*_listed(settings.keep))
+    return extractor.drop(*_listed(settings.drop))
+
+
+def _suggested(schema: Schema, examples: Examples, settings: Settings) -> Extractor:
+    everything = cache(lambda: infer_schema(examples.data))
+
+    def is_wanted(path: str) -> bool:
+        """A rare path may occur only in documents that are left out, and is no slip for that."""
+        if len(examples.rows) == examples.count or seen_paths(schema, path):
+            return True
+        if not seen_paths(everything(), path):
+            raise nothing_at(parse_pattern(path), everything().paths())
+        return False
+
+    return suggest_extractor(
+        schema,
+        drop=[*filter(is_wanted, _listed(settings.drop)), *examples.hidden],
+        keep=None if settings.keep is None else list(filter(is_wanted, _listed(settings.keep))),
+        overrides={path: e for path, e in (settings.overrides or {}).items() if is_wanted(path)},
+        rules=RICH_RULES if settings.rules is None else settings.rules,
+    )
 
 
 def _why_unread(extractor: Extractor) -> str:

@@ -17,7 +17,7 @@ from jsonmill.nodes.buffers import Dense
 from jsonmill.nodes.marks import Mark
 from jsonmill.nodes.sites import Site, sites
 from jsonmill.tree.errors import LabelError
-from jsonmill.tree.paths import ITEMS, Path, format_path, parse_path
+from jsonmill.tree.paths import ITEMS, Path, format_path, parse_path, parse_pattern
 from jsonmill.tree.registry import register
 from jsonmill.tree.walk import Route, descend, nothing_at
 
@@ -27,7 +27,7 @@ _MOST_SUMMARIES, _MOST_TOKENS = 128, 128
 
 def array_of(label: Any) -> Path | None:
     """The path of the items that a label belongs to, or None if it belongs to the document."""
-    steps = parse_path(label) if isinstance(label, str) else ()
+    steps = parse_pattern(label) if isinstance(label, str) else ()
     return steps[: len(steps) - steps[::-1].index(ITEMS)] if ITEMS in steps else None
 
 
@@ -52,7 +52,7 @@ def bag_at(x: Node, items: Path) -> Site | None:
 def checked_array(extractor: Extractor, path: str) -> str:
     """The path of an array that is read as a bag, from that or from the path of its items."""
     bags = (site for site in sites(extractor(extractempty)) if isinstance(site.node, BagNode))
-    arrays, steps = [bag.path for bag in bags if bag.node.kind == "array"], parse_path(path)
+    arrays, steps = [bag.path for bag in bags if bag.node.kind == "array"], parse_pattern(path)
     names = [format_path(steps[:-1])] * (steps[-1:] == (ITEMS,)) + [format_path(steps)]
     if found := [name for name in names if name in arrays]:
         return found[0]

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from jsonmill.columns.values import FOREIGN, KIND_OF_TYPE, as_json, check_depth
+from jsonmill.columns.values import ARRAY, FOREIGN, KIND_OF_TYPE, as_json, check_depth
 from jsonmill.explanations.fragments import Fragments, Location, format_location, plain
 from jsonmill.explanations.goals import goal_for
 from jsonmill.explanations.highlight import Mark, highlighted
@@ -19,7 +19,7 @@ from jsonmill.extractors import Extractor
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.extractors.mismatches import Report
 from jsonmill.tree.errors import brief
-from jsonmill.tree.paths import ITEMS, format_path, parse_path, printable
+from jsonmill.tree.paths import ITEMS, format_path, parse_path, parse_pattern, printable
 
 _SHOWN_SCORES, _SHOWN_CHARACTERS = 10, 400
 
@@ -131,10 +131,12 @@ def _is_document(doc: Any, extractor: Extractor) -> bool:
     kind = KIND_OF_TYPE.get(type(as_json(doc)), FOREIGN)
     if kind == FOREIGN or kind in extractor.expects:
         return kind != FOREIGN
+    if kind == ARRAY:
+        return False  # A list of one would be read as its item, but it is a list of documents.
     # Null is missing, and an array's extractor takes a lone value as its one item.
     check_depth([doc])
     Extraction(extractor, report=(report := Report())).of([doc])
-    return not any(set(parse_path(path)) <= {ITEMS} for path in report.findings)
+    return not any(set(parse_pattern(path)) <= {ITEMS} for path in report.findings)
 
 
 def explain_value(

@@ -1,7 +1,7 @@
 """A document as HTML, with some of its parts highlighted."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from itertools import islice
 from typing import Any, NamedTuple
@@ -26,9 +26,16 @@ class Mark(NamedTuple):
     is_whole: bool
 
 
-def highlighted(headline: str, doc: Any, marks: Mapping[Location, Mark]) -> str:
-    """A fragment that shows a document. `marks` holds the parents of its parts too."""
+def highlighted(
+    headline: str, doc: Any, marks: Mapping[Location, Mark], notes: Sequence[str] | None = None
+) -> str:
+    """A fragment that shows a document under its `notes`, or else a legend.
+
+    `marks` holds the parents of its parts too.
+    """
     legend = f"{_mark('raises', _RAISES, 0.6)} {_mark('lowers', _LOWERS, 0.6)}"
+    if notes is not None:
+        legend = "".join(f"<br>{_text(note)}" for note in notes)
     return (
         '<div style="font-family:monospace;line-height:1.6;overflow-wrap:anywhere">'
         f'<div style="margin-bottom:.4em"><b>{_text(headline)}</b> {legend}</div>'

@@ -11,7 +11,7 @@ from jsonmill.explanations.plots import plot_importances
 from jsonmill.nodes import BagNode, Node, ProductNode
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.sites import sites
-from jsonmill.tree.paths import Path, format_path, parse_path
+from jsonmill.tree.paths import Path, format_path, parse_pattern
 from jsonmill.tree.walk import extend, nothing_at, walk
 
 _SHOWN = 20
@@ -45,7 +45,7 @@ class PathImportances(Mapping[str, float]):
     def __getitem__(self, path: str) -> float:
         if not isinstance(path, str):
             raise KeyError(path)
-        if (name := format_path(steps := parse_path(path))) not in self._means:
+        if (name := format_path(steps := parse_pattern(path))) not in self._means:
             raise nothing_at(steps, self._means)
         return self._means[name]
 

@@ -1,0 +1,1 @@
+"""How odd a document is among others, with no labels. Several kinds of evidence add up."""

@@ -1,4 +1,4 @@
-"""Extractors that also see what is new: keys that they do not know, and values that they cannot read."""
+"""Extractors that also see what is new: unknown keys, and values that they cannot read."""
 
 from typing import override
 
@@ -16,7 +16,7 @@ from jsonmill.tree.walk import map_tree
 
 @attrs.frozen
 class Watchful(Container):
-    """A document as `read` gives it, beside a bag with an instance for each value that it cannot read.
+    """A document as `read` gives it, beside a bag of the values that it cannot read.
 
     Such values are evidence here, and so give no warning.
     """

@@ -51,7 +51,7 @@ class Oddness:
 
     @classmethod
     def fit(cls, x: Node, structure: Any, running: Collection[str], seed: int) -> Oddness:
-        """Learn what is usual. The numbers at the paths in `running` only count up, and say nothing."""
+        """Learn what is usual. The numbers at the `running` paths only count up."""
         table, rng = FeatureTable.fit(x, structure, (), _MOST_FEATURES), np.random.default_rng(seed)
         matrix, kinds, paths = table.transform(x), table.kinds, np.array(table.paths, object)
         worth = _worth_as_number(table, running)

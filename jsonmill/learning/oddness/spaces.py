@@ -1,4 +1,4 @@
-"""Documents as points: once by the words and categories that they hold, and once by their numbers."""
+"""Documents as points: once by their words and categories, and once by their numbers."""
 
 import attrs
 import numpy as np

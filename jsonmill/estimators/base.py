@@ -1,6 +1,7 @@
 """What all scikit-learn classes share: reading documents as nodes, and saving."""
 
 import copy
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from jsonmill.estimators.drift.watch import Watch, check_on_drift
 from jsonmill.estimators.examples import Examples, is_extracted, joined
 from jsonmill.estimators.extraction import Extracted, extracted
 from jsonmill.extractors import Extractor
+from jsonmill.extractors.embedding import with_embedding
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node, extractempty
 from jsonmill.schema import Schema, infer_schema
@@ -35,11 +37,13 @@ class JsonEstimator(BaseEstimator):
 
     Parameters
     ----------
-    drop : paths that are not to be read
+    drop, keep : paths that are not to be read, or the only ones that are
     overrides : mapping of path to extractor
     rules : list of suggestion rules, by default `RICH_RULES`
     extractor : Extractor, optional
         Use this one, and suggest none. Its empty vocabularies are filled.
+    text_model : str or path, optional
+        A pretrained encoder, from the hub or a folder, whose embedding is one more view of prose.
     on_drift : "raise", "warn" or "ignore"
         What to do when new documents have lost a path that is relied on; see `DriftError`.
     verbose : bool, optional
@@ -53,9 +57,11 @@ class JsonEstimator(BaseEstimator):
     """
 
     drop: Sequence[str] = ()
+    keep: Sequence[str] | None = None
     overrides: Mapping[str, Extractor] | None = None
     rules: Sequence[Any] | None = None
     extractor: Extractor | None = None
+    text_model: Any = None
     on_drift: str = "raise"
     verbose: bool | None = None
 
@@ -67,7 +73,13 @@ class JsonEstimator(BaseEstimator):
     def _extract(self, examples: Examples) -> Extracted:
         """The training documents as nodes. `_adopt` keeps the result, once all else is fitted."""
         check_on_drift(self.on_drift)
-        return extracted(examples, self.extractor, self.drop, self.overrides, self.rules)
+        return extracted(examples, self)
+
+    def _amended(self, extractor: Extractor) -> Extractor:
+        """The extractor to use, from the one that was suggested or given."""
+        if self.text_model is None:
+            return extractor
+        return with_embedding(extractor, self.text_model, str(getattr(self, "device", "cpu")))
 
     def _adopt(self, training: Extracted) -> None:
         self.extractor_: Extractor = training.extractor
@@ -145,6 +157,8 @@ class JsonEstimator(BaseEstimator):
 def _savable(parameter: Any) -> Any:
     if isinstance(parameter, Set):
         return sorted(parameter)
+    if isinstance(parameter, os.PathLike):
+        return os.fspath(parameter)
     return None if isinstance(parameter, np.random.RandomState) else parameter
 
 

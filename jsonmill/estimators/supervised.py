@@ -34,7 +34,7 @@ from jsonmill.nodes import Node, catobs
 from jsonmill.tree.errors import LabelError, StorageError
 from jsonmill.tree.paths import ITEMS
 
-_MODEL_OPTIONS = ("layer", "pooling", "layers", "poolings", "modules")
+_MODEL_OPTIONS = ("layer", "pooling", "layers", "poolings", "modules", "tie")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -55,7 +55,7 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     learning_rate : float
     dropout : float, optional
         The share of features that training drops: by default up to 0.2 for classes, 0 for numbers.
-    layer, pooling, layers, poolings, modules : optional
+    layer, pooling, layers, poolings, modules, tie : optional
         As for `build_model`.
     random_state : int, optional
     n_jobs : int, optional
@@ -85,6 +85,7 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     layers: Mapping[str, Any] | None = None
     poolings: Mapping[str, Any] | None = None
     modules: Mapping[str, Any] | None = None
+    tie: Sequence[Sequence[str]] | None = None
     random_state: Any = None
     n_jobs: int | None = None
     device: Any = "cpu"

@@ -108,7 +108,7 @@ class Oddness:
 def _worth_as_number(table: FeatureTable, running: Collection[str]) -> np.ndarray:
     """For each column, how much of the data it shows as a number."""
     worth, layout = np.zeros(len(table)), table.layout
-    described = zip(table.fields, summaries.unpack(table.keys)[2], table.kinds, table.paths)
+    described = zip(table._fields, summaries.unpack(table.keys)[2], table.kinds, table.paths)
     for column, (number, summary, kind, path) in enumerate(described):
         field, is_in_bag = layout.fields[number], layout.level_of(number) > 0
         # A later time or a higher id is no sign of anything, though a longer span may be.

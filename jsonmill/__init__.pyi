@@ -4,6 +4,7 @@ from . import models as models
 from . import testing as testing
 from . import text as text
 from .columns.column import Column as Column
+from .estimators.anomalies import JsonAnomalyDetector as JsonAnomalyDetector
 from .estimators.classifier import JsonClassifier as JsonClassifier
 from .estimators.evaluation.result import Evaluation as Evaluation
 from .estimators.evaluation.validation import cross_validate as cross_validate
@@ -11,6 +12,7 @@ from .estimators.regressor import JsonRegressor as JsonRegressor
 from .estimators.vectorizer import JsonVectorizer as JsonVectorizer
 from .explanations.explain import Explanation as Explanation
 from .explanations.importances import PathImportances as PathImportances
+from .explanations.oddities import Oddity as Oddity
 from .extractors import ExtractAddress as ExtractAddress
 from .extractors import ExtractAmount as ExtractAmount
 from .extractors import ExtractArray as ExtractArray
@@ -59,6 +61,8 @@ from .schema import infer_schema as infer_schema
 from .schema import suggest_extractor as suggest_extractor
 from .schema.drift.changes import SchemaDiff as SchemaDiff
 from .sources.files import read as read
+from .sources.grouping.joins import group as group
+from .sources.grouping.joins import nest as nest
 from .sources.lazy import LazyPart as LazyPart
 from .sources.source import Source as Source
 from .storage.datasets.dataset import Dataset as Dataset

@@ -29,6 +29,9 @@ on_error = click.option(
     help="Whether a broken line stops the command, or is skipped and counted.",
 )
 drop = click.option("--drop", metavar="PATH", multiple=True, help="A path not to read; repeatable.")
+keep = click.option(
+    "--keep", metavar="PATH", multiple=True, help="Read no paths but these; repeatable."
+)
 jobs = click.option(
     "-j",
     "--jobs",

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from collections import Counter
 from functools import partial
 from importlib import import_module
 from typing import Any, override
@@ -30,6 +31,13 @@ class _Group(click.Group):
         return getattr(import_module(f"jsonmill.cli.{cmd_name}"), cmd_name)
 
     @override
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            _refuse_repeats(command, ctx, rest)
+        return name, command, rest
+
+    @override
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():
@@ -43,6 +51,16 @@ class _Group(click.Group):
             raise _failure(error.format_message(), exit_code=2) from None
         except (JsonmillError, OSError, ImportError, MemoryError) as error:
             raise _failure(str(error) or type(error).__name__, exit_code=1) from None
+
+
+def _refuse_repeats(command: click.Command, parent: click.Context, args: list[str]) -> None:
+    """Click would keep the last value of an option, and drop the others in silence."""
+    _, _, given = command.make_parser(click.Context(command, parent)).parse_args(list(args))
+    for option, count in Counter(given).items():
+        if count > 1 and isinstance(option, click.Option):
+            is_switch = option.is_bool_flag and not option.secondary_opts
+            if not (option.multiple or option.count or is_switch):
+                raise click.UsageError(f"{'/'.join(option.opts)} may be given only once")
 
 
 def _one_line(message: object) -> str:

@@ -59,6 +59,7 @@ def stream(
         return sum(name == {"id": None} for name in names)
 
     unnamed = sum(each_column(read(list(files), at=at, on_error=on_error), print_chunk))
+    options.check_found(extraction.report.documents)
     extraction.announce()
     if unnamed:
         counted = f"{unnamed:,} of {extraction.report.documents:,} documents"

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import click
 
-from jsonmill.cli import options
+from jsonmill.cli import options, outputs
 from jsonmill.extractors import Extractor
 from jsonmill.extractors.base import filled
 from jsonmill.schema import RICH_RULES, RULES, suggest_extractor
 from jsonmill.sources.places import Place
 from jsonmill.storage.datasets.dataset import open_dataset
-from jsonmill.storage.datasets.folder import check_claim
+from jsonmill.storage.datasets.folder import is_dataset
 from jsonmill.storage.datasets.labels import check_unread, label_keys
 from jsonmill.storage.datasets.writing import write_dataset
 from jsonmill.storage.saved.files import load
@@ -57,12 +57,11 @@ def extract(
     A data set at OUT is replaced only when the new one is complete. If the command is interrupted,
     run it again to resume.
     """
-    if "" in (output, saved):
-        raise click.UsageError("a path is empty")
+    if saved == "":
+        raise click.UsageError("the path after --extractor is empty")
     if saved is not None and rules is not None:
         raise click.UsageError("--rules cannot be combined with --extractor")
-    # Refuse before the long pass over the documents, not after it.
-    check_claim(Place.of(output, None))
+    outputs.check_output(output, outputs.DATA_SET, *files, saved)
     if label is not None:
         label_keys(label)
     docs = options.documents(files, at, on_error)
@@ -72,6 +71,7 @@ def extract(
         extractor = suggest_extractor(options.schema_of(docs, jobs), drop=unread, rules=chosen)
     else:
         extractor = _extractor_in(saved).drop(*drop)
+        options.check_found(any(map(len, docs.columns())))
     if label is not None:
         check_unread(extractor, label)
     data = write_dataset(filled(extractor, docs), docs, output, label, keep_input, jobs)
@@ -80,7 +80,7 @@ def extract(
 
 def _extractor_in(path: str) -> Extractor:
     place = Place.of(path, None)
-    found = open_dataset(path).extractor if place.system.isdir(place.path) else load(path)
+    found = open_dataset(path).extractor if is_dataset(place) else load(path)
     found = getattr(found, "extractor_", found)
     if not isinstance(found, Extractor):
         raise StorageError(f"{place} holds a {type(found).__name__}, not an extractor")

@@ -1,6 +1,5 @@
 """``jsonmill glove``: word vectors from plain text, or from fields of JSON."""
 
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,7 +7,7 @@ from typing import Any
 
 import click
 
-from jsonmill.cli import options
+from jsonmill.cli import options, outputs
 
 _COUNT = click.IntRange(min=1)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -53,7 +52,6 @@ def glove(
     from jsonmill.text.glove import train_glove
     from jsonmill.text.glove.corpus import NoWordsError
     from jsonmill.text.glove.fields import field_texts
-    from jsonmill.text.glove.formats import check_target
     from jsonmill.tree.errors import ReadError
     from jsonmill.tree.paths import printable
 
@@ -61,9 +59,7 @@ def glove(
         raise click.UsageError("--at finds documents in JSON; add --path for the texts in them")
     if not 0 < settings["x_max"] < float("inf"):
         raise click.BadParameter("must be a positive number", param_hint="--x-max")
-    target = check_target(output)
-    if target.exists() and any(os.path.exists(name) and target.samefile(name) for name in files):
-        raise click.UsageError(f"{printable(output)} is an input; write to another file")
+    outputs.check_output(output, outputs.VECTORS, *files)
     tokenize = (lambda text: text.lower().split()) if lowercase else str.split
     texts: Iterable[Any]
     if paths:

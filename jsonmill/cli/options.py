@@ -69,14 +69,18 @@ def documents(files: Sequence[str], at: str | None, on_error: Any) -> Source:
     return read(list(files), at=at, on_error=on_error, progress=True)
 
 
+def check_found(documents: int, why: str = "") -> None:
+    """Fail a command that had no document to handle."""
+    if not documents:
+        raise ReadError(f"found no documents{why}")
+
+
 def schema_of(docs: Source, jobs: int) -> Schema:
     """The schema of some documents. It is a failure if there are none."""
     # If every line was skipped, the warning about that belongs in the failure's one line.
     with warnings.catch_warnings(record=True) as caught:
         schema = infer_schema(docs, n_jobs=jobs)
-    if not schema.count:
-        why = "".join(f"; {each.message}" for each in caught)
-        raise ReadError(f"found no documents{why}")
+    check_found(schema.count, "".join(f"; {each.message}" for each in caught))
     for each in caught:
         warnings.showwarning(each.message, each.category, each.filename, each.lineno)
     return schema

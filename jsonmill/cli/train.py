@@ -1,22 +1,17 @@
 """``jsonmill train``: a model from labelled documents, and its held-out score."""
 
 import math
-import os
-import posixpath
-import secrets
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from jsonmill.cli import options
+from jsonmill.cli import options, outputs
 from jsonmill.columns.values import parse_decimal
-from jsonmill.sources.places import Place
 from jsonmill.storage.datasets.labels import label_keys
-from jsonmill.storage.saved.container import FILE, format_of
 from jsonmill.storage.saved.files import save
-from jsonmill.tree.errors import LabelError, StorageError, brief
+from jsonmill.tree.errors import LabelError, brief
 from jsonmill.tree.paths import format_path, printable
 
 # Up to so many different whole numbers are codes for classes.
@@ -68,9 +63,9 @@ def train(
     if not holdout and output is None:
         raise click.UsageError("with --holdout 0 there is no score, so give -o to keep the model")
     label = format_path(label_keys(label))
-    docs = options.documents(files, at, on_error)
     if output is not None:
-        _check_output(output, docs)
+        outputs.check_output(output, outputs.MODEL, *files)
+    docs = options.documents(files, at, on_error)
 
     from jsonmill import JsonClassifier, JsonRegressor
     from jsonmill.estimators.examples import Examples
@@ -150,26 +145,3 @@ def _score(
             if isinstance(warning.__context__, KeyboardInterrupt):
                 raise click.Abort from None
             raise
-
-
-def _check_output(output: str, docs: Any) -> None:
-    """Refuse before the training, not after it."""
-    if not output:
-        raise click.UsageError("the path after -o is empty")
-    place = Place.of(output, None)
-    system, path = place.system, place.path
-    if system.exists(path):
-        if not system.isfile(path) or (place.is_local and not os.path.isfile(path)):
-            raise StorageError(f"cannot write {place}: it is a folder or a device; name a file")
-        if any(Place(file.system, file.path) == place for file in docs.files):
-            raise StorageError(f"{place} is an input; write the model to another file")
-        # In `-o *.json`, the first data file would be taken for MODEL.
-        if system.size(path) and format_of(system.head(path)) != FILE:
-            raise StorageError(f"{place} exists and is not a saved model; it is left as it is")
-    folder = posixpath.dirname(os.path.realpath(path) if place.is_local else path)
-    probe = Place(system, folder) / f".jsonmill-{secrets.token_hex(8)}.tmp"
-    try:
-        probe.write(b"")
-    except OSError as error:
-        raise StorageError(f"cannot write {place}: {error.strerror or error}") from None
-    system.rm_file(probe.path)

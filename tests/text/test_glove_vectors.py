@@ -144,7 +144,7 @@ def test_a_repeated_word_keeps_its_first_vector(tmp_path):
         ("v", b"3 2\na 0.1 0.2\n", "promises 3 words, but 1"),
         ("v", b"1 99999999999\na 0.1\n", "line 2"),
         ("v.bin", b"1 1\na \x00\x00\x80\xbf\n", "UTF-8"),
-        ("v.gz", gzip.compress(LINES.encode())[:-9], "cannot be decompressed"),
+        ("v.gz", gzip.compress(LINES.encode())[:-9], "or decompressed: Compressed"),
     ],
 )
 def test_a_broken_file_is_explained(tmp_path, name, content, message):

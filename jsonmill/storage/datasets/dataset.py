@@ -15,7 +15,7 @@ from jsonmill.nodes.base import Observations
 from jsonmill.nodes.offsets import from_lengths
 from jsonmill.nodes.selection import as_rows
 from jsonmill.sources.places import Place
-from jsonmill.storage.datasets.folder import MANIFEST, Shard, is_ours
+from jsonmill.storage.datasets.folder import MANIFEST, Shard, is_dataset, is_ours
 from jsonmill.storage.datasets.shards import Shards
 from jsonmill.storage.saved.arrays import view_arrays
 from jsonmill.storage.saved.container import DATASET, loads, unseal
@@ -46,14 +46,15 @@ class Dataset:
     """
 
     def __init__(self, folder: Place) -> None:
-        sizes = folder.sizes()
-        if MANIFEST not in sizes:
+        # A web server lists no folders, so there a shard's size is checked when it is read.
+        sizes = {} if folder.is_web else folder.sizes()
+        if not (is_dataset(folder) if folder.is_web else MANIFEST in sizes):
             raise StorageError(_absence(folder, sizes))
         content = (folder / MANIFEST).read()
         with reading(folder.path):
             manifest, _, self._version = unseal(DATASET, content)
             shards = list(map(Shard.of, manifest["shards"]))
-            for shard in shards:
+            for shard in () if folder.is_web else shards:
                 shard.check_size(sizes.get(shard.file))
             self._arrays = _constants(folder, manifest["constants"])
             empty = decode(manifest["empty"], self._arrays, self._version)
@@ -142,6 +143,8 @@ def _constants(folder: Place, entry: dict[str, Any] | None) -> dict[str, np.ndar
 
 
 def _absence(folder: Place, sizes: Mapping[str, int]) -> str:
+    if folder.is_web:
+        return f"{folder} is not a data set: its web server gives no {MANIFEST} there"
     if folder.system.isfile(folder.path):
         return (
             f"{folder} is a file, but a data set is a folder; for what jm.save wrote, use jm.load"

@@ -69,8 +69,23 @@ def is_ours(name: str) -> bool:
     return _OURS.fullmatch(name) is not None
 
 
+def is_dataset(place: Place) -> bool:
+    """Whether a place is meant as a data set, and not as a saved file."""
+    if place.is_web:  # It cannot tell a file from a folder.
+        return place.system.exists((place / MANIFEST).path)
+    return place.system.isdir(place.path)
+
+
+def own_files(folder: Place) -> list[Place]:
+    """The files in a folder that writing a data set there would replace or remove."""
+    names = folder.sizes() if folder.system.exists(folder.path) else {}
+    return [folder / name for name in names if name == MANIFEST or is_ours(name)]
+
+
 def check_claim(folder: Place) -> None:
     """Refuse a folder unless it is absent, is empty, or holds a data set, finished or not."""
+    if folder.is_web:
+        raise StorageError(f"cannot write {folder}: files on a web server can only be read")
     if folder.system.isfile(folder.path):
         raise StorageError(f"{folder} is a file; a data set needs a folder of its own")
     names = folder.sizes().keys() if folder.system.exists(folder.path) else set()

@@ -52,6 +52,9 @@ class Shards:
         return _Mapped(len(self.shards))
 
     def __getstate__(self) -> dict[str, Any]:
+        if self.folder.is_in_memory:  # The process that gets this can reach only the copies.
+            for shard in self.shards:
+                self._local_path(shard)
         return {name: value for name, value in vars(self).items() if name != "_mapped"}
 
     def arrays(self, number: int) -> dict[str, np.ndarray]:
@@ -114,7 +117,11 @@ class Shards:
         os.makedirs(self._copies, 0o700, exist_ok=True)  # A pickled copy may outlive its origin.
         copy = Place.of(self._copies, None) / shard.file
         if not os.path.exists(copy.path):
-            copy.write((self.folder / shard.file).read())
+            content = (self.folder / shard.file).read()
+            with reading(self.folder.path):  # A bad transfer is not kept, so it can be tried again.
+                shard.check_size(len(content))
+                shard.check_content(content)
+            copy.write(content)
         return copy.path
 
 

@@ -1,11 +1,9 @@
 """Writing a data set: the shards first, and the manifest in one last step."""
 
 import os
-from collections.abc import Iterator, Mapping
-from types import CodeType
+from collections.abc import Mapping
 from typing import Any
 
-from jsonmill import __version__
 from jsonmill.extractors.base import Extractor, checked
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.sources.documents import as_source
@@ -15,6 +13,7 @@ from jsonmill.sources.source import PART_BYTES, digest
 from jsonmill.storage.datasets.dataset import Dataset
 from jsonmill.storage.datasets.folder import MANIFEST, Shard, check_claim, sweep
 from jsonmill.storage.datasets.labels import check_unread, label_keys
+from jsonmill.storage.datasets.own_code import code_fingerprint
 from jsonmill.storage.datasets.runs import Runs, Writer
 from jsonmill.storage.saved.arrays import pack_arrays
 from jsonmill.storage.saved.container import DATASET, seal
@@ -38,8 +37,8 @@ def write_dataset(
 ) -> Dataset:
     """Extract documents into a folder of shards, in bounded memory, and open the result.
 
-    A data set that is already there stays whole until the new one replaces it in one step. A
-    folder that holds anything else is refused.
+    A data set that is already there stays whole until the new one replaces it in one step, and
+    one with no documents never does. A folder that holds anything else is refused.
 
     Parameters
     ----------
@@ -53,7 +52,8 @@ def write_dataset(
     shard_bytes : int
         The size of arrays at which a shard ends, which bounds a worker's memory.
     resume : bool
-        Keep the shards that an unfinished call made from the same input and extractor.
+        Keep the shards that an unfinished call made, where its input, its extractor and all the
+        code that this reaches are shown to be the same.
     storage_options : dict, optional
         Settings for fsspec's file system, such as credentials.
 
@@ -75,12 +75,12 @@ def write_dataset(
     manifest = {"extractor": serialiser.encode(extractor), "empty": serialiser.encode(empty)}
     manifest["label"] = label
     constants = pack_arrays(serialiser.arrays) if serialiser.arrays else b""
-    settings = (__version__, VERSION, keep_input, strict, shard_bytes)
-    fingerprint = digest(manifest, constants, settings, list(_own_code(serialiser.code)))
+    settings = (VERSION, keep_input, strict, shard_bytes)
+    fingerprint = digest(manifest, constants, settings, code_fingerprint(serialiser.code))
     writer = Writer(
         folder, extractor, empty, label, keep_input, strict, shard_bytes, resume, fingerprint
     )
-    if folder.system.protocol == "memory":  # Each process has a memory of its own.
+    if folder.is_in_memory:
         n_jobs = 1
     results = map_parts(writer, Runs(source, min(shard_bytes, PART_BYTES)), n_jobs)
     check_claim(folder)
@@ -95,6 +95,8 @@ def write_dataset(
     whole.announce()
     if label is not None and shards and not labelled:
         raise LabelError(f"none of the {whole.report.documents:,} documents has a label at {label}")
+    if not shards and _holds_documents(folder):
+        raise StorageError(f"there are no documents, so the data set at {folder} is left as it is")
     _publish(folder, manifest, shards, constants)
     return Dataset(folder)
 
@@ -116,18 +118,8 @@ def _publish(
     sweep(folder, {shard.file for shard in shards + extra})
 
 
-def _own_code(named: Mapping[str, Any]) -> Iterator[Any]:
-    """The instructions of the user's classes and functions, which may be edited between calls."""
-    for thing in (thing for name, thing in named.items() if not name.startswith("jsonmill.")):
-        members = [each for cls in getattr(thing, "__mro__", ()) for each in vars(cls).values()]
-        for member in (thing, *members):
-            code = getattr(getattr(member, "__func__", member), "__code__", None)
-            # What attrs generates holds a hash that differs in each process.
-            if code is not None and not code.co_filename.startswith("<attrs"):
-                yield _instructions(code)
-
-
-def _instructions(value: Any) -> Any:
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, list(map(_instructions, value.co_consts))
-    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
+def _holds_documents(folder: Place) -> bool:
+    try:
+        return MANIFEST in folder.sizes() and len(Dataset(folder)) > 0
+    except StorageError:  # It may be of a newer version, or partly sound.
+        return True

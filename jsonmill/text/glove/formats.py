@@ -3,16 +3,15 @@
 import array
 import os
 import re
-import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
-from pathlib import Path
 
 import numpy as np
 
 from jsonmill.sources.files import find_files
+from jsonmill.sources.places import Place
 from jsonmill.text.glove.plain import open_text
 from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import ReadError, SkippedWarning, StorageError, brief
@@ -87,9 +86,9 @@ def _parse(line: str, dim: int) -> tuple[str, np.ndarray]:
 def write_word2vec(
     path: str | os.PathLike[str], words: Sequence[str], vectors: np.ndarray, space: str | None
 ) -> None:
-    """Write a header and the vectors beside `path`, and move them there once they are whole."""
+    """Write a header and the vectors to `path`, whole or not at all."""
     from fsspec.core import OpenFile
-    from fsspec.implementations.local import LocalFileSystem
+    from fsspec.utils import infer_compression
 
     if space is not None:
         words = [_SEPARATOR.sub(lambda _: space, word) for word in words]
@@ -101,24 +100,12 @@ def write_word2vec(
             f"word2vec's format cannot hold white space or a lone surrogate, as in {brief(word)}; "
             'pass space="_" to replace white space, or use jsonmill.save'
         )
-    target = check_target(path)
+    (target := Place.of(path, None)).check_writable()
     # Nine digits give every float32 back exactly.
-    line = "%s" + " %.9g" * vectors.shape[1] + "\n"
-    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
-        draft = Path(folder, "vectors" + Path(path).suffix)
-        # `fsspec.open` would take some characters in the name of a folder for a pattern.
-        opened = OpenFile(LocalFileSystem(), str(draft), "wt", "infer", "utf-8", newline="\n")
-        with opened as file:
-            file.write(f"{len(words)} {vectors.shape[1]}\n")
-            file.writelines(line % (word, *row.tolist()) for word, row in zip(words, vectors))
-        draft.replace(target)
-
-
-def check_target(path: str | os.PathLike[str]) -> Path:
-    """The file that a path leads to, after checking that it can be made or replaced."""
-    target = Path(path).expanduser().resolve()
-    if target.exists() and not target.is_file():
-        raise StorageError(f"cannot write {path}: it is not a plain file")
-    if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
-        raise StorageError(f"cannot write {path}: its folder is missing or read-only")
-    return target
+    line, compression = "%s" + " %.9g" * vectors.shape[1] + "\n", infer_compression(target.path)
+    with (
+        target.replacing() as draft,
+        OpenFile(draft.system, draft.path, "wt", compression, "utf-8", newline="\n") as file,
+    ):
+        file.write(f"{len(words)} {vectors.shape[1]}\n")
+        file.writelines(line % (word, *row.tolist()) for word, row in zip(words, vectors))

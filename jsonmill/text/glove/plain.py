@@ -43,7 +43,7 @@ def _explained(file: File) -> Iterator[None]:
     try:
         yield
     except Damaged as error:
-        raise ReadError(f"{file.name}: {error}") from None
+        raise ReadError(f"{file.name}: {error.cause}") from None
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 12) : error.end + 12]
         raise ReadError(

@@ -71,6 +71,8 @@ from .storage.datasets.writing import write_dataset as write_dataset
 from .storage.loaders.loading import loader as loader
 from .storage.saved.files import load as load
 from .storage.saved.files import save as save
+from .tree.errors import DriftError as DriftError
+from .tree.errors import DriftWarning as DriftWarning
 from .tree.errors import JsonmillError as JsonmillError
 from .tree.errors import LabelError as LabelError
 from .tree.errors import LeakWarning as LeakWarning

@@ -14,7 +14,18 @@ from jsonmill import __version__
 from jsonmill.tree.errors import JsonmillError
 from jsonmill.tree.paths import printable
 
-_COMMANDS = ("demo", "schema", "train", "predict", "explain", "anomalies", "extract", "glove")
+_COMMANDS = (
+    "demo",
+    "schema",
+    "train",
+    "predict",
+    "explain",
+    "evaluate",
+    "drift",
+    "anomalies",
+    "extract",
+    "glove",
+)
 
 
 class _Group(click.Group):

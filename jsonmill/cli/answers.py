@@ -1,4 +1,4 @@
-"""What ``predict`` and ``explain`` share: a saved model, and a line for each document."""
+"""What the commands that use a saved model share: loading it, and a line for each document."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -21,16 +21,22 @@ from jsonmill.tree.paths import printable
 #: Gives the answer for each document of a chunk, from the estimator, the chunk and its node.
 type Answer = Callable[[Any, Column, Node], Iterable[dict[str, Any]]]
 
+on_drift = click.option(
+    "--on-drift",
+    type=click.Choice(["raise", "warn", "ignore"]),
+    help="What to do if the documents have lost a path that the model relies on; by default, stop.",
+)
+
 
 def answers_documents(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a command MODEL, the options that name documents, and ``--id``."""
+    """Give a command MODEL, the options that name documents, ``--id`` and ``--on-drift``."""
     identifier = click.option(
         "--id",
         "id_path",
         metavar="PATH",
         help="A field to copy into each line. Without it, --on-error skip copies the document.",
     )
-    return click.argument("model")(options.reads_documents(identifier(command)))
+    return click.argument("model")(options.reads_documents(identifier(on_drift(command))))
 
 
 def stream(
@@ -40,18 +46,21 @@ def stream(
     at: str | None,
     on_error: Any,
     id_path: str | None,
+    on_drift: str | None,
 ) -> None:
     """Print one JSON line for each document, in order, holding one chunk at a time."""
+    from jsonmill.estimators.drift.watch import Watch
+
     if id_path is not None:
         try:
             label_keys(id_path)
         except LabelError:
             raise click.BadParameter("give keys alone, such as $.a.b", param_hint="--id") from None
-    estimator = _estimator_in(model)
-    extraction = Extraction(estimator.extractor_)
+    estimator = predictor_in(model, on_drift)
+    extraction, watch = Extraction(estimator.extractor_), Watch(estimator)
 
     def print_chunk(column: Column) -> int:
-        node = extraction(column)
+        watch.see(node := extraction(column), column)
         names = _names(column, id_path, on_error)
         for name, answered in zip(names, answer(estimator, column, node)):
             print(json.dumps(name | answered, default=_plain))
@@ -60,6 +69,7 @@ def stream(
 
     unnamed = sum(each_column(read(list(files), at=at, on_error=on_error), print_chunk))
     options.check_found(extraction.report.documents)
+    watch.finish()
     extraction.announce()
     if unnamed:
         counted = f"{unnamed:,} of {extraction.report.documents:,} documents"
@@ -74,7 +84,24 @@ def _names(column: Column, id_path: str | None, on_error: str) -> list[dict[str,
     return [{}] * len(column)
 
 
-def _estimator_in(path: str) -> Any:
+def predictions(estimator: Any, outputs: Any) -> list[Any]:
+    """The prediction for each row of outputs, as Python's own values."""
+    decoded = estimator._target.decode(outputs)
+    return decoded if isinstance(decoded, list) else decoded.tolist()
+
+
+def predictor_in(path: str, on_drift: str | None) -> Any:
+    """The fitted classifier or regressor in a saved file."""
+    if not hasattr(found := estimator_in(path), "evaluate"):
+        raise StorageError(
+            f"{printable(path)} holds a {type(found).__name__}, and this command takes a "
+            "classifier or a regressor; use it from Python"
+        )
+    return found.set_params(on_drift=on_drift or found.on_drift)
+
+
+def estimator_in(path: str) -> Any:
+    """The fitted estimator in a saved file."""
     if not path:
         raise click.UsageError("the path of the model is empty")
     found = load(path)

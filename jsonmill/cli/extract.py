@@ -25,6 +25,7 @@ _RULES = {"plain": RULES, "rich": RICH_RULES}
 @click.option("-o", "--output", metavar="OUT", required=True, help="The folder to write.")
 @click.option("--label", metavar="PATH", help="The label, which is kept apart from the features.")
 @options.drop
+@options.keep
 @click.option(
     "--extractor",
     "saved",
@@ -47,6 +48,7 @@ def extract(
     output: str,
     label: str | None,
     drop: Sequence[str],
+    keep: Sequence[str],
     saved: str | None,
     rules: str | None,
     keep_input: bool,
@@ -68,10 +70,12 @@ def extract(
     if saved is None:
         unread = dict.fromkeys([*drop, *([] if label is None else [label])])
         chosen = _RULES[rules or ("plain" if label is None else "rich")]
-        extractor = suggest_extractor(options.schema_of(docs, jobs), drop=unread, rules=chosen)
+        schema = options.schema_of(docs, jobs)
+        extractor = suggest_extractor(schema, keep=keep or None, drop=unread, rules=chosen)
     else:
-        extractor = _extractor_in(saved).drop(*drop)
         options.check_found(any(map(len, docs.columns())))
+        extractor = _extractor_in(saved)
+        extractor = (extractor.keep(*keep) if keep else extractor).drop(*drop)
     if label is not None:
         check_unread(extractor, label)
     data = write_dataset(filled(extractor, docs), docs, output, label, keep_input, jobs)

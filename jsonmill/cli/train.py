@@ -1,6 +1,5 @@
-"""``jsonmill train``: a model from labelled documents, and its held-out score."""
+"""``jsonmill train``: a model from labelled documents, and its held-out scores."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -8,33 +7,78 @@ from typing import Any
 import click
 
 from jsonmill.cli import options, outputs
-from jsonmill.columns.values import parse_decimal
-from jsonmill.storage.datasets.labels import label_keys
+from jsonmill.cli.tasks import FEW, choose_task
+from jsonmill.sources.places import Place
 from jsonmill.storage.saved.files import save
-from jsonmill.tree.errors import LabelError, brief
-from jsonmill.tree.paths import format_path, printable
+from jsonmill.tree.errors import LabelError
+from jsonmill.tree.paths import format_path, parse_path, printable
 
-# Up to so many different whole numbers are codes for classes.
-_FEW = 20
+_HOLDOUT = 0.2
+_INTERRUPTED = 130
+
+
+def _threshold(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    if text is None or text == "f1":
+        return text
+    name, _, number = text.rpartition("=")
+    if name not in ("", "precision", "recall"):
+        raise click.BadParameter("give a probability, f1, precision=SHARE or recall=SHARE")
+    share = options.Number(0, 1, min_open=True, max_open=not name).convert(number, param, ctx)
+    return {name: share} if name else share
+
+
+def _learners(ctx: click.Context, param: click.Parameter, text: str | None) -> list[str] | None:
+    if text is None:
+        return None
+    from jsonmill.learning.choices import BUILT_IN
+
+    choice = click.Choice(list(BUILT_IN))
+    return list(dict.fromkeys(choice.convert(name.strip(), param, ctx) for name in text.split(",")))
 
 
 @click.command(context_settings={"show_default": True})
 @options.reads_documents
-@click.option("--label", metavar="PATH", required=True, help="What to predict; never a feature.")
+@click.option(
+    "--label",
+    "labels",
+    metavar="PATH",
+    required=True,
+    multiple=True,
+    help="What to predict; never a feature. Repeat it for several numbers.",
+)
 @click.option("-o", "--output", metavar="MODEL", help="Train on all documents, and save that here.")
 @click.option(
     "--task",
     type=click.Choice(["classify", "regress"]),
     help="By default, labels are numbers to regress on if all are numbers, and either some have "
-    f"a fraction or more than {_FEW} differ.",
+    f"a fraction or more than {FEW} differ.",
 )
 @options.drop
+@options.keep
 @click.option(
     "--holdout",
     metavar="SHARE",
     type=options.Number(0, 1, max_open=True),
-    default=0.2,
-    help="The share of the documents to score on; 0 for no score.",
+    help=f"The share of the documents to score on, {_HOLDOUT} by default; 0 for no score.",
+)
+@click.option("--cv", metavar="N", type=click.IntRange(min=2), help="Score on all, in N folds.")
+@click.option("--test", metavar="OTHER", help="Score on this file, folder or quoted glob.")
+@click.option("--group", metavar="PATH", help="Keep each of its values on one side of every split.")
+@click.option("--time", metavar="PATH", help="Score on later documents than were trained on.")
+@click.option("--html", metavar="OUT", help="Also write the scores as a page.")
+@click.option(
+    "--threshold",
+    metavar="AIM",
+    callback=_threshold,
+    help="When to predict the positive class: a probability, f1, precision=SHARE or recall=SHARE.",
+)
+@click.option("--positive", metavar="CLASS", help="Of two classes, the one that is looked for.")
+@click.option("--learners", metavar="A,B", callback=_learners, help="The learners to blend.")
+@click.option(
+    "--ordered", metavar="PATH", multiple=True, help="An array whose order counts; repeatable."
+)
+@click.option(
+    "--text-model", metavar="NAME", help="A sentence encoder for prose: a hub name or a folder."
 )
 @click.option(
     "--epochs",
@@ -42,106 +86,136 @@ _FEW = 20
     help="Passes over the documents. By default, that follows from their number.",
 )
 @click.option("--dim", type=click.IntRange(min=1), help="The width of the model.")
+@options.jobs
 @options.seed
 def train(
     files: Sequence[str],
     at: str | None,
     on_error: str,
-    label: str,
+    labels: Sequence[str],
     output: str | None,
     task: str | None,
-    drop: Sequence[str],
-    holdout: float,
+    holdout: float | None,
+    cv: int | None,
+    test: str | None,
+    group: str | None,
+    time: str | None,
+    html: str | None,
+    jobs: int,
     seed: int,
     **given: Any,
 ) -> None:
     """Train a model to predict a field of the documents in FILES.
 
-    A random part is held out, and the score on it is printed beside that of always guessing the
-    same. With -o, a second model is then trained on all documents and saved.
+    A part is held out, and the scores on it are printed beside those of always guessing the same.
+    With -o, a second model is then trained on all documents and saved.
     """
-    if not holdout and output is None:
-        raise click.UsageError("with --holdout 0 there is no score, so give -o to keep the model")
-    label = format_path(label_keys(label))
+    if (holdout, cv, test).count(None) < 2:
+        raise click.UsageError("give only one of --holdout, --cv and --test")
+    if holdout == 0 and (output is None or html is not None):
+        raise click.UsageError("with --holdout 0 there is no score, so give -o, and no --html")
+    if html is not None and html == output:
+        raise click.UsageError("-o and --html name the same file")
+    paths = list(dict.fromkeys(format_path(parse_path(label)) for label in labels))
+    label, splitting = paths if paths[1:] else paths[0], {"groups": group, "time": time}
     if output is not None:
-        outputs.check_output(output, outputs.MODEL, *files)
+        outputs.check_output(output, outputs.MODEL, *files, test)
+    if html is not None:
+        outputs.check_output(html, outputs.PAGE, *files, test)
     docs = options.documents(files, at, on_error)
-
-    from jsonmill import JsonClassifier, JsonRegressor
-    from jsonmill.estimators.examples import Examples
-
-    examples = Examples.of(docs, label)
-    classify, reason = _choose_task(examples.labels, task)
-    click.echo(printable(f"Taking {label} as {'classes' if classify else 'numbers'}: {reason}."))
-    kind = JsonClassifier if classify else JsonRegressor
-    settings = {name: value for name, value in given.items() if value is not None}
-    settings |= {"drop": list(drop), "random_state": seed}
-    if holdout:
-        _score(kind(**settings), examples, classify, holdout, seed, saves=output is not None)
+    others = [] if test is None else [options.documents([test], at, on_error)]
+    settings = {
+        name: list(v) if isinstance(v, tuple) else v
+        for name, v in given.items()
+        if v not in (None, ())
+    }
+    settings |= {"random_state": seed, "n_jobs": jobs}
+    estimator, count = _estimator(docs, label, task, settings)
+    for other in others:  # Its faults should not wait until the training is over.
+        estimator._examples(other, label, None, groups=group)
+    if test is None and holdout != 0:
+        _validate(
+            estimator, docs, label, splitting, cv, holdout or _HOLDOUT, html, output is not None
+        )
+    if test is None and output is None:
+        return
+    estimator.fit(docs, label, **splitting)
     if output is not None:
-        save(kind(**settings).fit(docs, label), output)
-        click.echo(
-            f"Trained on all {len(examples.rows):,} labelled documents, "
-            f"and saved that model to {printable(output)}."
-        )
+        save(estimator, output)
+    if estimator.interrupted_:
+        kept = "nothing is saved" if output is None else f"{output} holds the best model so far"
+        click.echo(printable(f"Interrupted before the training had finished; {kept}."), err=True)
+        raise SystemExit(_INTERRUPTED)
+    saved = "" if output is None else f", and saved that model to {printable(output)}"
+    click.echo(f"Trained on all {count:,} labelled documents{saved}.")
+    for other in others:
+        _report(estimator.evaluate(other, groups=group), html)
 
 
-def _choose_task(labels: list[Any], task: str | None) -> tuple[bool, str]:
-    """Whether to classify, and why."""
-    from jsonmill.estimators.classifier import are_measurements
-    from jsonmill.learning.targets import Classes, Numbers
+def _estimator(
+    docs: Any, label: Any, task: str | None, settings: dict[str, Any]
+) -> tuple[Any, int]:
+    """The estimator that suits the labels, and the number of documents that have one."""
+    from jsonmill import JsonClassifier, JsonRegressor
+    from jsonmill.estimators.examples import Examples, Paths
 
-    if task == "regress":
-        Numbers.of(labels)
-        return False, "--task says so"
-    distinct = Classes.of(labels).labels.tolist()
-    values = f"{len(distinct):,} different values"
-    is_measured = are_measurements(distinct, len(labels))
-    if task == "classify":
-        if is_measured:
-            raise LabelError(
-                f"the label has {values} in {len(labels):,} documents, and some have a fraction; "
-                "they are not classes, so use --task regress"
-            )
-        return True, f"--task says so; it has {values}"
-    numbers = [parse_decimal(each) if isinstance(each, str) else each for each in distinct]
-    others = [each for each, n in zip(distinct, numbers) if type(n) not in (int, float)]
-    if others:
-        reason = f"it has {values}, and {brief(others[0])} is not a number"
-        if len(distinct) > max(_FEW, len(labels) / 2):
-            raise LabelError(
-                f"the label cannot be learned from {len(labels):,} documents: {reason}; "
-                "set placeholders to null, or pass --task classify to try all the same"
-            )
-        return True, reason
-    if any(isinstance(n, float) and math.modf(n)[0] for n in numbers):
-        return False, "some values have a fraction" + " (--task classify overrides)" * (
-            not is_measured
-        )
-    if len(distinct) > _FEW:
-        return False, f"it has {values}, all numbers (--task classify overrides)"
-    return True, f"it has only {values}, all whole numbers (--task regress overrides)"
+    if is_several := isinstance(label, list):
+        if task == "classify":
+            raise click.UsageError("several --label paths are numbers; for classes, give one array")
+        label, task = Paths(label), "regress"
+    examples = Examples.of(docs, label, whole=is_several)
+    classify, reason = choose_task(examples.observations().labels, task)
+    name, reason = (", ".join(label), "there are several") if is_several else (label, reason)
+    if not classify and (unused := settings.keys() & {"threshold", "positive"}):
+        raise click.UsageError(f"--{min(unused)} is for classes, and {name} is taken as numbers")
+    click.echo(printable(f"Taking {name} as {'classes' if classify else 'numbers'}: {reason}."))
+    return (JsonClassifier if classify else JsonRegressor)(**settings), len(examples.rows)
 
 
-def _score(
-    estimator: Any, examples: Any, classify: bool, share: float, seed: int, *, saves: bool
+def _validate(
+    estimator: Any,
+    docs: Any,
+    label: Any,
+    splitting: dict[str, Any],
+    cv: int | None,
+    share: float,
+    html: str | None,
+    saves: bool,
 ) -> None:
-    from jsonmill.cli.holdout import draw, evaluate
+    from jsonmill.estimators.evaluation.validation import Validation
 
-    held = draw(examples.labels, classify, share, seed)
-    if held.sum() < 2:
-        reason = f"{len(held):,} documents are too few to hold out {share:g} of them"
-        if not saves:
-            raise LabelError(f"no score: {reason}; give more, or -o to train a model all the same")
+    validation = Validation(estimator, docs, label, **splitting)
+    splitter = validation.splitter
+    splits = [splitter.holdout(share)] if cv is None else splitter.folds(cv)
+    trained, held = map(len, splits[0])
+    if cv is not None:
+        click.echo(f"Training {cv} models, each with a fold held out {splitter.manner}.")
+    elif held >= 2:
+        click.echo(f"Training on {trained:,} documents, with {held:,} held out {splitter.manner}.")
+    else:
+        count = len(validation.examples.rows)
+        reason = f"{count:,} documents are too few to hold out {share:g} of them {splitter.manner}"
+        if not saves or html is not None:
+            raise LabelError(f"no score: {reason}; give more, or only -o to train all the same")
         click.echo(f"No score: {reason}.")
         return
-    click.echo(f"Training on {(~held).sum():,} documents, with {held.sum():,} held out at random.")
     with warnings.catch_warnings():
-        # Ctrl-C should end the command here, not go on to the next model.
-        warnings.filterwarnings("error", "training was interrupted", UserWarning)
-        try:
-            click.echo(evaluate(estimator, examples, held))
-        except UserWarning as warning:
-            if isinstance(warning.__context__, KeyboardInterrupt):
-                raise click.Abort from None
-            raise
+        # Here Ctrl-C ends the command, and no model is kept.
+        warnings.filterwarnings("ignore", "training was interrupted")
+        _report(validation.run(splits), html)
+
+
+def _report(evaluation: Any, html: str | None) -> None:
+    score, guess = evaluation.metrics, evaluation.baseline
+    if "accuracy" in score:
+        click.echo(
+            f"Held-out accuracy: {score['accuracy']:.3f} (majority rate: {guess['accuracy']:.3f})"
+        )
+    else:
+        click.echo(
+            f"Held-out R²: {score['r2']:.3f} (always the mean: {guess['r2']:z.3f}); "
+            f"mean absolute error: {score['mae']:.4g} (always the mean: {guess['mae']:.4g})"
+        )
+    click.echo(f"\n{evaluation}\n")
+    if html is not None:
+        Place.of(html, None).write(evaluation.to_html().encode())

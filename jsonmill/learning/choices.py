@@ -15,7 +15,7 @@ from jsonmill.tree.errors import brief
 
 DEFAULT_LEARNERS = ("network", "linear")
 
-_BUILT_IN: dict[str, Callable[[Network], Learner]] = {
+BUILT_IN: dict[str, Callable[[Network], Learner]] = {
     "network": lambda network: network,
     "linear": lambda network: Linear(network.schedule),
 }
@@ -31,21 +31,19 @@ def learners_for(choices: Sequence[Any], network: Network) -> dict[str, Learner]
         learner = _learner(choice, network)
         if isinstance(choice, str) and choice in learners:
             raise ValueError(f"learners names {choice!r} twice")
-        is_taken = learner.name in learners or (
-            learner.name in _BUILT_IN and choice != learner.name
-        )
+        is_taken = learner.name in learners or (learner.name in BUILT_IN and choice != learner.name)
         learners[f"{learner.name} {len(learners) + 1}" if is_taken else learner.name] = learner
     return learners
 
 
 def _learner(choice: Any, network: Network) -> Learner:
-    if isinstance(choice, str) and choice in _BUILT_IN:
-        return _BUILT_IN[choice](network)
+    if isinstance(choice, str) and choice in BUILT_IN:
+        return BUILT_IN[choice](network)
     if isinstance(choice, Learner):
         return copy.deepcopy(choice)
     if is_foreign(choice):
         return Tabular(Foreign(clone(choice)))
     raise ValueError(
-        f"a learner is one of {', '.join(map(repr, _BUILT_IN))}, a jm.learning.Learner or a "
+        f"a learner is one of {', '.join(map(repr, BUILT_IN))}, a jm.learning.Learner or a "
         f"scikit-learn estimator, not {brief(choice)}"
     )

@@ -10,7 +10,6 @@ from click.testing import CliRunner
 
 import jsonmill as jm
 from jsonmill.cli import main
-from jsonmill.cli.holdout import draw
 
 pytestmark = pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
 QUICK = ("--epochs", "40", "--dim", "16")
@@ -75,7 +74,7 @@ def test_train_scores_a_stratified_part_and_saves_a_model_of_everything(trained)
     assert "Held-out accuracy: 1.000 (majority rate: 0.667)" in text and "all 60" in text
     same = jm.JsonClassifier(drop=["name"], epochs=40, dim=16, random_state=0).fit(DOCS, "kind")
     assert (jm.load(path).predict_proba(DOCS) == same.predict_proba(DOCS)).all()
-    assert jm.load(path).extractor_.paths() == ["$", "$.parts", "$.parts[*]"]
+    assert list(jm.load(path).extractor_.fields) == ["parts"]
 
 
 def test_neither_the_label_nor_a_held_out_document_is_learned():
@@ -106,13 +105,6 @@ def test_train_says_how_it_takes_the_label(labels, flags, said):
     assert ("always the mean" if said.startswith("numbers") else "majority rate") in result.stdout
 
 
-def test_the_held_out_part_is_random_and_leaves_every_class_to_train_on():
-    labels = ["a"] * 100 + ["b"] * 50 + list(range(20))
-    masks = [draw(labels, True, 0.2, seed) for seed in (0, 0, 1)]
-    assert (masks[0] == masks[1]).all() and (masks[0] != masks[2]).any()
-    assert [part.sum() for part in np.split(masks[0], [100, 150])] == [20, 10, 0]
-
-
 def test_unlabelled_documents_are_counted_once():
     result = train([{"x": i, "y": [0, 1, None][i % 3]} for i in range(30)], "-o", "m.jm")
     assert result.stderr.count("10 of 30 documents have no label") == 1
@@ -121,8 +113,8 @@ def test_unlabelled_documents_are_counted_once():
 
 def test_a_dropped_path_may_occur_in_held_out_documents_alone():
     docs = [{"x": i, "y": i % 2} for i in range(20)]
-    docs[draw([0, 1] * 10, True, 0.2, 0).argmax()]["rare"] = 1
-    assert "accuracy" in train(docs, "--drop", "rare").stdout
+    docs[-1]["rare"] = 1
+    assert "accuracy" in train(docs, "--drop", "rare", "--time", "x").stdout
 
 
 def test_too_few_documents_give_a_model_and_no_score():
@@ -147,8 +139,20 @@ def test_train_fails_if_it_can_achieve_nothing(labels, said):
         (("-o", "."), "it is a folder"),
         (("-o", ""), "is empty"),
         (("--label", "knd"), "the nearest path is $.kind"),
-        (("--label", "parts"), "a label must be one value"),
-        (("--label", "parts[*]"), "keys alone"),
+        (("--label", "parts[*]"), "a key of each item"),
+        (("--label", "name", "--label", "kind"), "regression needs numbers"),
+        (("--group", "nme"), "the nearest path is $.name"),
+        (("--time", "name"), "needs a time"),
+        (("--cv", "2", "--holdout", "0.1"), "only one of"),
+        (("--cv", "61"), "too few documents"),
+        (("--test", "none.jsonl"), "none.jsonl"),
+        (("--learners", "linear,tres"), "'tres' is not one of"),
+        (("--threshold", "precision=90"), "not in the range"),
+        (("--threshold", "auc=0.5"), "give a probability"),
+        (("--positive", "dog"), "one of two classes"),
+        (("--html", "in.jsonl"), "is an input"),
+        (("--keep", "prts"), "the nearest path is $.parts"),
+        (("--ordered", "name"), "an array"),
         (("--label", "name"), "60 different values"),
         (("--task", "regress"), "regression needs numbers"),
         (("--drop", "nme"), "the nearest path is $.name"),
@@ -159,7 +163,8 @@ def test_train_fails_if_it_can_achieve_nothing(labels, said):
 )
 def test_train_fails_in_one_line_before_any_score(flags, said):
     Path("notes.txt").write_text("mine")
-    result = run("train", "in.jsonl", "--label", "kind", *QUICK, *flags)
+    label = () if "--label" in flags else ("--label", "kind")
+    result = run("train", "in.jsonl", *label, *QUICK, *flags)
     assert result.exit_code and said in result.stderr and result.stderr.count("\n") == 1
     assert "Held-out" not in result.stdout
     assert Path("in.jsonl").read_text() == lines(DOCS) and Path("notes.txt").read_text() == "mine"
@@ -211,17 +216,15 @@ def test_explain_gives_a_document_of_the_wrong_kind_its_line(model):
     assert (result.exit_code, len(found), result.stderr.count("\n")) == (0, 6, 1)
 
 
-def test_numbers_and_classes_that_are_spelled_alike():
+def test_a_regressor_gives_no_probabilities():
     docs = [{"x": i % 2} for i in range(8)]
     regressor = jm.JsonRegressor(epochs=2, dim=4).fit(docs, [0.5, 9] * 4)
     jm.save(regressor, "numbers.jm")
-    jm.save(jm.JsonClassifier(epochs=2, dim=4).fit(docs, [1, "1"] * 4), "alike.jm")
     expected = [{"prediction": value} for value in regressor.predict(docs)]
     assert answers("predict", "numbers.jm", "-", input=lines(docs)) == expected
-    assert list(answers("predict", "alike.jm", "-", input="{}")[0]["probabilities"]) == ["1", '"1"']
 
 
-@pytest.mark.parametrize("command", ["predict", "explain"])
+@pytest.mark.parametrize("command", ["predict", "explain", "evaluate", "drift"])
 @pytest.mark.parametrize(
     ("name", "said"),
     [("none.jm", "No such file"), ("in.jsonl", "did not write it"), ("e.jm", "not a fitted")],

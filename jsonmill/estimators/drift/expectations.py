@@ -12,7 +12,7 @@ from jsonmill.estimators.drift.presence import Branches, Presence, as_branches
 from jsonmill.estimators.drift.reliance import Probe
 from jsonmill.estimators.drift.whereabouts import KnownPaths
 from jsonmill.nodes import Node
-from jsonmill.tree.paths import Path, format_path, parse_pattern
+from jsonmill.tree.paths import ITEMS, Path, format_path, parse_pattern
 from jsonmill.tree.registry import register
 from jsonmill.tree.walk import Route
 
@@ -104,8 +104,11 @@ class Expectations:
         """For each path, those at or below it that have a move."""
         related: dict[Path, list[Path]] = {}
         for path in self._moves:
-            for depth in range(len(path) + 1):
-                related.setdefault(path[:depth], []).append(path)
+            as_items = tuple(ITEMS if isinstance(step, int) else step for step in path)
+            for above in {
+                each[:depth] for each in (path, as_items) for depth in range(len(path) + 1)
+            }:
+                related.setdefault(above, []).append(path)
         return related
 
     def read_as(self, path: Path) -> Path:

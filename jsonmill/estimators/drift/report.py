@@ -36,7 +36,7 @@ def serious(changes: SchemaDiff, expectations: Expectations, documents: int) -> 
     """The relied-on paths at which a good share of the values has changed."""
 
     def touched() -> Iterator[tuple[str, float]]:
-        yield from ((path, 1.0) for path in changes.vanished_paths)
+        yield from ((p, n / expectations.documents) for p, n in changes.vanished_paths.items())
         yield from ((p, abs(c["new"] - c["old"])) for p, c in changes.changed_missing.items())
         yield from ((p, c["distance"]) for p, c in changes.changed_numbers.items())
         yield from ((p, c["distance"]) for p, c in changes.changed_categories.items())

@@ -107,7 +107,7 @@ class Watch:
             return False
         self._is_on = False
         if self._on_drift == "raise":
-            raise DriftError(f"{message}. To predict all the same, set on_drift to 'warn'")
+            raise DriftError(f"{message}.\nTo go on, use on_drift='warn', or --on-drift warn")
         warnings.warn(message, DriftWarning, skip_file_prefixes=(PACKAGE,))
         return True
 

@@ -111,7 +111,7 @@ def test_drift_fails_only_on_what_matters(model, change, fails, said):
 
 
 def trained(docs, *flags):
-    text = printed("train", write("in.jsonl", docs), "-o", "m.jm", *flags, *QUICK, "--epochs", 150)
+    text = printed("train", write("in.jsonl", docs), "-o", "m.jm", *flags, *QUICK[:3], 150)
     write("one.jsonl", docs[3:4])
     return text, *(answers(command, "m.jm", "one.jsonl")[0] for command in ("predict", "explain"))
 

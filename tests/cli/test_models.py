@@ -164,7 +164,7 @@ def test_train_fails_if_it_can_achieve_nothing(labels, said):
 def test_train_fails_in_one_line_before_any_score(flags, said):
     Path("notes.txt").write_text("mine")
     label = () if "--label" in flags else ("--label", "kind")
-    result = run("train", "in.jsonl", *label, *QUICK, *flags)
+    result = run("train", "in.jsonl", *label, "--dim", 4, *flags)
     assert result.exit_code and said in result.stderr and result.stderr.count("\n") == 1
     assert "Held-out" not in result.stdout
     assert Path("in.jsonl").read_text() == lines(DOCS) and Path("notes.txt").read_text() == "mine"

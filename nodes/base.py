@@ -11,6 +11,7 @@ from jsonmill.nodes import editing, fields, tables, tensors
 from jsonmill.nodes.equality import same
 from jsonmill.nodes.marks import Mark, conflict, other_meaning
 from jsonmill.nodes.offsets import Rows
+from jsonmill.nodes.origin import Origin
 from jsonmill.nodes.selection import as_rows
 from jsonmill.tree.errors import PathError, StructureError, brief
 from jsonmill.tree.paths import Path, format_path
@@ -42,6 +43,8 @@ class Node(Tree, abc.ABC):
     device: Any = None
     #: What the extractor that made this node left on it. It plays no part in equality.
     mark: Mark | None = None
+    #: What this node is a slice of, if it is one.
+    origin: Origin | None = None
     _metadata: list[Any] | None = None
     _shared: dict[str, Any] | None = None
 
@@ -171,7 +174,9 @@ class Node(Tree, abc.ABC):
             return self._child(index)
         rows = as_rows(index, len(self))
         if self.device is None:
-            return self.take(rows)
+            node = self.take(rows)
+            node.origin = Origin(self, rows)
+            return node
         return self.map_arrays(tensors.indexable, None).take(rows).to(self.device)
 
     def __getitems__(self, positions: Sequence[int]) -> Observations:

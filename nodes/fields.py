@@ -11,7 +11,7 @@ from jsonmill.tree.errors import StructureError
 from jsonmill.tree.paths import Path, format_path
 
 _BUILT_IN = {
-    *("device", "mark", "_metadata", "_shared"),
+    *("device", "mark", "origin", "_metadata", "_shared"),
     *("buffer", "present", "_dtype"),
     *("instances", "offsets", "weights", "collapsed"),
     *("_children", "_nobs"),

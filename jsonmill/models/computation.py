@@ -17,7 +17,8 @@ from jsonmill.models.levels import Layout
 from jsonmill.models.live import tamed
 from jsonmill.models.packed import Packed
 from jsonmill.models.packing import pack
-from jsonmill.models.recent import pack_once
+from jsonmill.models.reading import Reading
+from jsonmill.models.reuse import Slices, pack_once
 from jsonmill.models.sparse import SparseRows, embed, is_transformed
 from jsonmill.models.table import Table
 from jsonmill.nodes import Node
@@ -63,7 +64,7 @@ class Computation:
         self._with_vectors = [
             [part_at[slot] for slot in level.leaves if slot.vectors is not None] for level in levels
         ]
-        self.shareable = self._shareable()
+        self.shareable, self._slices = self._shareable(), Slices(self.layout)
 
     def _shareable(self) -> tuple[bool, ...]:
         """For each level, whether computing equal rows once gives what computing them all would."""
@@ -83,9 +84,12 @@ class Computation:
             shareable = self.shareable = self._shareable()
             if not self.common.share_subtrees:
                 shareable = (False,) * len(shareable)
-            if ahead or self.common.table.training:
-                return pack(self.layout, x, shareable, ahead)
-            return pack_once(self.layout, x, shareable)
+            reading = Reading(self.layout, x)
+            if ahead:
+                return pack(reading, shareable, ahead)
+            if self.common.table.training and torch.is_grad_enabled():
+                return self._slices.packed(reading, shareable)
+            return pack_once(reading, shareable)
         if not isinstance(x, Packed):
             raise TypeError(f"a model takes a node, as extractor.batch gives, not {brief(x)}")
         if x.layout != self.layout.fingerprint or any(

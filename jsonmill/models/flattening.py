@@ -7,7 +7,7 @@ import numpy as np
 from jsonmill.models.levels import Layout
 from jsonmill.models.packed import Packed
 from jsonmill.models.sparse import SparseRows
-from jsonmill.models.sparsifiers import DenseSparsifier
+from jsonmill.models.sparsifiers import DenseSparsifier, TokenSparsifier
 from jsonmill.tree.jit import kernel
 
 _COUNTED = -1
@@ -24,7 +24,11 @@ class Flattening:
         # For a number, the feature that counts its occurrences.
         self.counters = np.full(features, _COUNTED, np.int32)
         self.scales = np.ones(features, np.float32)
+        # For a token, the first feature of its leaf.
+        self.token_leaves = np.full(features, -1, np.int32)
         for leaf in layout.leaves:
+            if isinstance(leaf.sparsifier, TokenSparsifier):
+                self.token_leaves[leaf.first : leaf.first + leaf.sparsifier.size] = leaf.first
             if isinstance(leaf.sparsifier, DenseSparsifier):
                 size = leaf.sparsifier.size
                 numbers = slice(leaf.first, leaf.first + size - 1)
@@ -34,10 +38,16 @@ class Flattening:
         self.scales[: len(layout.levels)] = _SIZES
         self.scales[0] = 1
 
+    def amounts(self, rows: SparseRows) -> SparseRows:
+        """Packed rows with the count of each token in place of its scaled count."""
+        amounts = rows._replace(values=rows.values.copy())
+        _unscale(*amounts, self.token_leaves)
+        return amounts
+
     def __call__(self, packed: Packed) -> SparseRows:
         """A row for each document."""
         links = packed.parents, packed.bounds, packed.offsets, packed.picks, packed.weights
-        inputs = *links, *packed.rows, *_blocks(packed), self.counters, self.scales
+        inputs = *links, *self.amounts(packed.rows), *_blocks(packed), self.counters, self.scales
         starts = np.zeros(len(packed) + 1, np.int64)
         capacity = 2 * len(packed.rows.features) + min(len(self.counters), _FIRST_ROOM)
         # A kernel that returned arrays would turn Ctrl-C into a SystemError, so it gets room.
@@ -55,6 +65,23 @@ def _blocks(packed: Packed) -> tuple[np.ndarray, np.ndarray]:
     described = [(level, first, m.shape[1], at) for (level, first, m), at in zip(blocks, starts)]
     joined = cells[0] if len(cells) == 1 else np.concatenate(cells)
     return np.array(described, np.int64).reshape(-1, 4), joined
+
+
+@kernel
+def _unscale(
+    starts: np.ndarray, features: np.ndarray, values: np.ndarray, token_leaves: np.ndarray
+) -> None:
+    """Counts were divided by the root of their sum, so the sum of the results is that root."""
+    for row in range(len(starts) - 1):
+        first = starts[row]
+        while first < starts[row + 1]:
+            leaf, end, root = token_leaves[features[first]], first, 0.0
+            while end < starts[row + 1] and token_leaves[features[end]] == leaf:
+                root += values[end]
+                end += 1
+            for entry in range(first, end if leaf >= 0 else first):
+                values[entry] = np.rint(values[entry] * root)
+            first = end
 
 
 @kernel(error_model="numpy")
@@ -117,9 +144,7 @@ def _flatten(
                 if not is_used[feature]:
                     is_used[feature], new_features[end] = True, feature
                     end += 1
-                sums[feature] += times[row] * (
-                    1 if counters[feature] == _COUNTED else values[entry]
-                )
+                sums[feature] += times[row] * values[entry]
             times[row] = 0
         total = 0.0
         for feature in new_features[first:end]:

@@ -61,6 +61,7 @@ class Layout:
                 else:
                     pending.extend((child, slot) for child in reversed(slot.children.values()))
         self.slots: list[Slot] = [slot for _, slot in walk(top)]
+        self.has_customs = any(level.customs for level in self.levels)
         self.parents = np.array([level.parent for level in self.levels])
 
     @property

@@ -27,7 +27,7 @@ def live_linear(packed: Packed, flatten: Flattening, table: Tensor) -> Tensor:
 
     like = table.new_empty(0, dtype=torch.promote_types(table.dtype, torch.float32))
     features, size = packed.rows.features, len(flatten.counters)
-    values = tensor(packed.rows.values).to(like)
+    values = tensor(flatten.amounts(packed.rows).values).to(like)
     assert packed.live is not None
     for slot, leaf in (pair for pairs in packed.live.leaves.values() for pair in pairs):
         places = np.flatnonzero((features >= slot.first) & (features < slot.first + leaf.width))
@@ -37,7 +37,7 @@ def live_linear(packed: Packed, flatten: Flattening, table: Tensor) -> Tensor:
     documents, times = _occurrences(packed, packed.live.weights, like)
     rows = owners(packed.rows.starts)
     cells, cell_of = np.unique(documents[rows] * size + features, return_inverse=True)
-    terms = times[tensor(rows)] * values.where(tensor(flatten.counters[features] >= 0), 1)
+    terms = times[tensor(rows)] * values
     sums = like.new_zeros(len(cells)).index_add(0, tensor(cell_of), terms)
 
     document, feature = np.divmod(cells, size)

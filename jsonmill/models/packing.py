@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jsonmill.models import sharing
-from jsonmill.models.levels import Inputs, Layout, Level, uneven
-from jsonmill.models.packed import Block, Live, Packed
-from jsonmill.models.slots import Slot
-from jsonmill.models.sparse import Placement, is_live, joined
+from jsonmill.models.levels import Level
+from jsonmill.models.packed import Block, Packed
+from jsonmill.models.reading import Filled, Reading
+from jsonmill.models.sparse import Placement, joined
 from jsonmill.models.sparsifiers import DenseSparsifier, Trait
 from jsonmill.nodes import Node
 from jsonmill.nodes import offsets as segments
-from jsonmill.nodes.buffers import Buffer, Dense
 from jsonmill.nodes.tensors import detach_to_numpy
 from jsonmill.tree.errors import StructureError
 
@@ -30,29 +29,20 @@ class _Links(NamedTuple):
     weights: np.ndarray | None
 
 
-class _Filled(NamedTuple):
-    """The rows of a level at which a leaf is present, and what it holds there."""
-
-    slot: Slot
-    rows: np.ndarray
-    buffer: Buffer
-
-
 _NO_ROWS = np.empty(0, np.int64)
 _NO_LINKS = _Links(np.zeros(1, np.int64), _NO_ROWS, None)
 
 
-def pack(layout: Layout, node: Node, shareable: Sequence[bool], ahead: bool = False) -> Packed:
+def pack(reading: Reading, shareable: Sequence[bool], ahead: bool = False) -> Packed:
     """Pack a node.
 
     `shareable` says for each level whether its equal rows may be computed once. `ahead` says that
     the pack will be used many times, so that all sharing is worth it.
     """
-    inputs = layout.match(node)
-    live = _live(layout, inputs) if node.device is not None else None
+    layout, live = reading.layout, reading.live
     if live is not None:
         shareable = [False] * len(shareable)
-    packer = _Packer(layout, inputs, live)
+    packer = _Packer(reading)
     for number in range(len(layout.levels) - 1, -1, -1):
         packer.add(number, number > 0 and shareable[number], 2 if ahead else sharing.MIN_ROWS)
     links = packer.links[1:]
@@ -83,22 +73,10 @@ def pack(layout: Layout, node: Node, shareable: Sequence[bool], ahead: bool = Fa
     )
 
 
-def _live(layout: Layout, inputs: Inputs) -> Live | None:
-    live = Live({}, {})
-    for number, level in enumerate(layout.levels):
-        if level.top not in inputs:
-            continue
-        if level.holder and level.holder.is_bag and is_live(inputs[level.holder].weights):
-            live.weights[number] = inputs[level.holder].weights
-        for slot in level.leaves:
-            if (leaf := inputs[slot]).device is not None and is_live(leaf.data):
-                live.leaves.setdefault(number, []).append((slot, leaf))
-    return live if live.weights or live.leaves else None
-
-
 class _Packer:
-    def __init__(self, layout: Layout, inputs: Inputs, live: Live | None) -> None:
-        self.levels, self.inputs, self.live = layout.levels, inputs, live
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.levels = reading, reading.layout.levels
+        self.inputs, self.live = reading.inputs, reading.live
         self.counts, self.links = [0] * len(self.levels), [_NO_LINKS] * len(self.levels)
         #: For each level, the packed row of each of its observations.
         self.picks = [_NO_ROWS] * len(self.levels)
@@ -111,8 +89,7 @@ class _Packer:
         level = self.levels[number]
         if (node := self.inputs.get(level.top)) is None:
             return
-        count = len(node)
-        leaves = [leaf for slot in level.leaves if len((leaf := self._filled(slot, count)).rows)]
+        count, leaves = len(node), self.reading.leaves[number]
         links = [self._link(child, count) for child in level.below]
         shared = None
         if may_share and count >= min_shared:
@@ -126,18 +103,7 @@ class _Packer:
         if level.customs:
             self.nodes[number] = [self.inputs[slot] for slot in level.customs]
 
-    def _filled(self, slot: Slot, count: int) -> _Filled:
-        leaf = self.inputs[slot]
-        if self.live is not None and leaf.device is not None and is_live(leaf.data):
-            # Torch's own operations will bring the numbers, so that they get their gradients.
-            rows = detach_to_numpy(leaf.present).nonzero()[0]
-            return _Filled(slot, rows, Dense(np.zeros((len(rows), leaf.width), np.float32)))
-        rows, buffer = leaf.filled()
-        if len(buffer) != len(rows):
-            raise uneven(slot, count, len(buffer))
-        return _Filled(slot, rows, buffer)
-
-    def _add_leaf(self, number: int, leaf: _Filled) -> None:
+    def _add_leaf(self, number: int, leaf: Filled) -> None:
         (slot, rows, buffer), count = leaf, self.counts[number]
         sparsifier = slot.sparsifier
         is_wide = isinstance(sparsifier, DenseSparsifier) and sparsifier.size > _BLOCK_WIDTH
@@ -157,7 +123,7 @@ class _Packer:
         if level.holder is None or not level.holder.is_bag:
             return _Links(np.arange(count + 1), picks, None)
         bag: Any = self.inputs[level.holder]
-        rows, offsets = bag.filled()
+        rows, offsets = self.reading.bags[level.holder]
         offsets = segments.checked(offsets, len(picks))
         offsets = offsets if len(rows) == count else segments.spread(offsets, rows, count)
         if bag.weights is not None and bag.weights.shape != picks.shape:
@@ -167,7 +133,7 @@ class _Packer:
 
 
 def _traits(
-    count: int, leaves: list[_Filled], links: list[_Links]
+    count: int, leaves: list[Filled], links: list[_Links]
 ) -> Iterator[tuple[np.ndarray, Trait]]:
     for slot, rows, buffer in leaves:
         for trait in slot.sparsifier.traits(buffer):
@@ -179,13 +145,13 @@ def _traits(
             yield every, (link.weights, link.offsets)
 
 
-def _distinct(leaf: _Filled, firsts: np.ndarray, sets: np.ndarray) -> _Filled:
+def _distinct(leaf: Filled, firsts: np.ndarray, sets: np.ndarray) -> Filled:
     """A leaf at the first row of each set alone."""
     if len(leaf.rows) == len(sets):
-        return _Filled(leaf.slot, np.arange(len(firsts)), leaf.buffer.take(firsts))
+        return Filled(leaf.slot, np.arange(len(firsts)), leaf.buffer.take(firsts))
     own = sets.take(leaf.rows)
     kept = (firsts.take(own) == leaf.rows).nonzero()[0]
-    return _Filled(leaf.slot, own.take(kept), leaf.buffer.take(kept))
+    return Filled(leaf.slot, own.take(kept), leaf.buffer.take(kept))
 
 
 def _take(link: _Links, rows: np.ndarray) -> _Links:

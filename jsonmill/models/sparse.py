@@ -134,9 +134,10 @@ class _Gather(torch.autograd.Function):
 def _transposed_product(
     dense: torch.Tensor, rows: SparseRows, first: int, shape: Any
 ) -> torch.Tensor:
-    result = dense.new_zeros(shape)
-    _multiply_transposed(*rows, first, as_array(dense), result.numpy())
-    return result
+    upstream = as_array(dense)
+    result = np.zeros(shape, upstream.dtype)
+    _multiply_transposed(*rows, first, upstream, result)
+    return torch.from_numpy(result)
 
 
 @kernel

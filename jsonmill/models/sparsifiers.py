@@ -15,9 +15,12 @@ from jsonmill.nodes import Codes, NGrams, Tokens
 from jsonmill.nodes.buffers import Buffer, Dense
 from jsonmill.nodes.offsets import from_lengths
 from jsonmill.tree.errors import StructureError
+from jsonmill.tree.jit import kernel
 
 # Numbers pass almost unchanged up to this size, and grow logarithmically beyond.
 _KNEE = 4
+# From so many tokens on, a row repeats enough of them for one entry each to pay.
+_LONG = 256
 
 #: Values, and each row's offsets into them; without offsets, every row has equally many.
 type Trait = tuple[np.ndarray, np.ndarray | None]
@@ -109,7 +112,12 @@ class TokenSparsifier(Sparsifier):
                 codes.astype(np.int32), tokens.offsets[:-1][counts == 0], self.size - 1
             )
             counts = np.maximum(counts, 1)
-        return Entries(counts, codes, (1 / np.sqrt(counts, dtype=np.float32)).repeat(counts))
+        shares = 1 / np.sqrt(counts, dtype=np.float32)
+        if len(codes) < _LONG or counts.max() < _LONG:
+            return Entries(counts, codes, shares.repeat(counts))
+        merged = Entries(counts.astype(np.int64), codes.astype(np.int32), shares.repeat(counts))
+        end = _merge_repeats(*merged, np.zeros(self.size, np.int64))
+        return Entries(merged.counts, merged.features[:end], merged.values[:end])
 
     @override
     def traits(self, buffer: Tokens | NGrams) -> Iterator[Trait]:
@@ -134,3 +142,25 @@ def entries_of(matrix: np.ndarray) -> Entries:
 def tame(numbers: Any, library: Any) -> Any:
     """Keep ordinary numbers, and bring extreme ones within a few hundred; in numpy or torch."""
     return library.asinh(numbers / _KNEE) * _KNEE
+
+
+@kernel(boundscheck=True)
+def _merge_repeats(
+    counts: np.ndarray, codes: np.ndarray, values: np.ndarray, ends: np.ndarray
+) -> int:
+    """Add up the entries of each code in each long row, in place. Gives how many are left."""
+    read = written = 0
+    for row in range(len(counts)):
+        first, is_long = written, counts[row] >= _LONG
+        for entry in range(read, read + counts[row]):
+            code, value = codes[entry], values[entry]
+            if is_long and ends[code] > first:
+                values[ends[code] - 1] += 1
+            else:
+                codes[written], values[written] = code, 1 if is_long else value
+                written += 1
+                ends[code] = written
+        if is_long:
+            values[first:written] /= np.float32(np.sqrt(counts[row]))
+        read, counts[row] = read + counts[row], written - first
+    return written

@@ -41,10 +41,11 @@ DEEP = {
 
 @pytest.fixture(autouse=True)
 def default_recursion_limit():
-    """Each test has to make its own room."""
+    """Other libraries raise the limit, which jsonmill must neither need nor do."""
     before = sys.getrecursionlimit()
     sys.setrecursionlimit(1000)
     yield
+    assert sys.getrecursionlimit() == 1000
     sys.setrecursionlimit(before)
 
 
@@ -63,6 +64,20 @@ def test_100_levels_work_end_to_end(shape):
         assert len(tree.to_text(None).splitlines()) > 100
         assert len(repr(tree).splitlines()) <= 60
         assert tree._repr_html_().count("<details") > 10
+
+
+def test_100_levels_are_saved_and_learned_from(tmp_path):
+    docs = mixed(100)
+    schema = jm.infer_schema(docs)
+    extractor = jm.suggest_extractor(schema, keep="a")
+    node = extractor.batch(docs)
+    model = jm.build_model(extractor, 2).eval()
+    jm.save([schema, extractor, node, model], tmp_path / "deep.jm")
+    *trees, loaded = jm.load(tmp_path / "deep.jm")
+    assert trees == [schema, extractor, node] and loaded(node).equal(model(node))
+    assert jm.write_dataset(extractor, docs, tmp_path / "data")[:] == node
+    assert "1.5" in repr(extractor.decode(node[0])) and len(node[0].to_list()) == 1
+    assert jm.JsonVectorizer().fit_transform(docs).shape[0] == len(docs)
 
 
 @pytest.mark.parametrize("which", ["schema", "extractor"])

@@ -44,17 +44,21 @@ def _map_parts[Result](
     with watch(source) as watcher:
         parts = iter(source.parts())
         if n_jobs != 1:
-            first = list(islice(parts, 2))
-            n_jobs = n_jobs if len(first) == 2 else 1  # One part is not worth starting workers.
-            parts = chain(iter(first), parts)
-            del first
-        if n_jobs != 1:
-            yield from _in_workers(work, _tasks(parts), n_jobs, source.reiterable, watcher)
-            return
+            count, tasks = _peek(_tasks(parts), 2)
+            if count == 2:  # One task is not worth starting workers.
+                yield from _in_workers(work, tasks, n_jobs, source.reiterable, watcher)
+                return
+            parts = chain.from_iterable(tasks)
         for part in parts:
             result = work(watcher.follow(part))
             watcher.finish(part.size, part.notes)
             yield result
+
+
+def _peek[Item](items: Iterator[Item], most: int) -> tuple[int, Iterator[Item]]:
+    """How many items there are, up to `most`; and all of them."""
+    first = list(islice(items, most))
+    return len(first), chain(iter(first), items)
 
 
 def _tasks(parts: Iterator[Part]) -> Iterator[list[Part]]:
@@ -80,7 +84,9 @@ def _in_workers[Result](
 ) -> Iterator[Result]:
     import joblib
 
-    length = joblib.effective_n_jobs(n_jobs) * (_ROUND if reiterable else _STREAM_ROUND)
+    # Each worker takes a while to start, so there are no more of them than tasks.
+    n_jobs, tasks = _peek(tasks, joblib.effective_n_jobs(n_jobs))
+    length = n_jobs * (_ROUND if reiterable else _STREAM_ROUND)
     run = partial(_run, work)
     # joblib runs ahead of a slow consumer without bound, and reads its input in another thread,
     # so it gets one round of tasks at a time.

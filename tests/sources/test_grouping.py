@@ -106,6 +106,12 @@ def test_nothing_from_the_future_leaks_in():
     assert [str(each.message)[:14] for each in caught] == ["1 of 2 parents", "1 of 5 childre"]
 
 
+def test_a_placeholder_does_not_hide_the_units():
+    children = [{"k": 1, "t": t} for t in (0, 1704153599, 1704153601)]
+    (found,) = jm.nest([{"k": 1, "t": 1704153600_000}], children, "k", before="t")
+    assert found["rows"] == children[:2]
+
+
 def test_rows_that_match_nothing():
     with pytest.warns(jm.SkippedWarning, match="2 of 3 children match no parent"):
         jm.nest([{"k": 1}, {"k": None}], [{"k": 1}, {"k": None}, {"k": 2}], "k")

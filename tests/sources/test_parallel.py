@@ -106,6 +106,12 @@ def test_many_small_files(tmp_path, numbers):
     assert joined(map_parts(numbers, jm.read(tmp_path), 2)) == list(range(600))
 
 
+def test_a_few_small_files_start_no_workers(tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.json").write_text("1")
+    assert list(map_parts(lambda part: os.getpid(), jm.read(tmp_path), 2)) == [os.getpid()] * 3
+
+
 def test_a_stream_is_read_in_this_thread_and_only_so_far_ahead():
     threads = []
 

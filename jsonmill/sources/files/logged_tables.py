@@ -21,7 +21,7 @@ def refuse_tables(files: Iterable[File]) -> None:
     for file in files:
         folder = file.path
         while folder != (folder := posixpath.dirname(folder)):
-            if (key := (file.system.protocol, folder)) in seen:
+            if (key := (type(file.system), folder)) in seen:
                 break
             seen.add(key)
             for name, (mark, remedy) in _TABLES.items():

@@ -88,7 +88,7 @@ def _reader() -> tuple[int, int]:
 
 
 def _stat(system: Any, path: str) -> tuple[int, str]:
-    if "local" in system.protocol:
+    if system.protocol == ("file", "local"):
         # A copy can keep the time of modification, but not that of the last change.
         status = os.stat(path)
         return status.st_size, digest(path, status[:7], status.st_mtime_ns, status.st_ctime_ns)

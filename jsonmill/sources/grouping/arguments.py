@@ -10,6 +10,7 @@ type Key = str | Sequence[str]
 
 
 def pair_of(value: Any, option: str) -> Sequence[Any]:
+    """What an option says for the parent, and for the child."""
     if value is None or isinstance(value, str):
         return value, value
     if not isinstance(value, Sequence) or len(value) != 2:
@@ -18,11 +19,13 @@ def pair_of(value: Any, option: str) -> Sequence[Any]:
 
 
 def key_paths(key: Key, option: str) -> list[Path]:
+    """The paths that make up a key."""
     texts = key if isinstance(key, list | tuple) and key else [key]
     return [_keys_of(text, option) for text in texts]
 
 
 def optional_path(text: str | None, option: str) -> Path | None:
+    """The path of one value in each row, if one is given."""
     return None if text is None else _keys_of(text, option)
 
 
@@ -33,6 +36,7 @@ def _keys_of(text: Any, option: str) -> Path:
 
 
 def checked_name(into: str) -> str:
+    """The name of the new field."""
     if not isinstance(into, str):
         raise TypeError(f"into is the name of a field, not {brief(into)}")
     return into

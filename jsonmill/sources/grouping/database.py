@@ -35,9 +35,10 @@ class Database:
         """Let queries read some rows under a name."""
         self._connection.read_parquet(staged.file).create_view(view)
 
-    def run(self, query: str, *parameters: Any) -> Any:
-        """The first row that a query gives."""
-        return self._connection.execute(query, parameters).fetchone()
+    def run(self, query: str) -> Any:
+        """The first row that a query gives, if any."""
+        # A result that is not fetched to its end would block the connection.
+        return next(iter(self._connection.execute(query).fetchall()), None)
 
     def write(self, name: str, query: str, *parameters: Any) -> str:
         """Write the rows of a query to a file, and give its path."""

@@ -10,10 +10,12 @@ from jsonmill.tree.paths import Path, format_path
 
 
 def same_keys(keys: list[Path], one: str = "parents", other: str = "children") -> str:
+    """The condition that two rows match. A row matches itself unless a key is null."""
     return " AND ".join(f"{one}.key{number} = {other}.key{number}" for number in range(len(keys)))
 
 
 def count_orphans(database: Database, keys: list[Path]) -> int:
+    """How many children match no parent."""
     return database.run(f"SELECT count(*) FROM children ANTI JOIN parents ON {same_keys(keys)}")[0]
 
 
@@ -30,6 +32,7 @@ def items_query(database: Database, children: Staged, condition: str) -> str:
 
 
 def earlier(database: Database, parents: Staged, children: Staged) -> str:
+    """The condition that a child is strictly earlier than its parent."""
     late = _rank_columns(database, "parents", parents, "time", "get no children", children)
     early = _rank_columns(database, "children", children, "time", "are left out", parents)
     return f"{early[0]} <= {late[0]} AND ({early[0]} < {late[0]} OR {early[1]} < {late[1]})"
@@ -48,12 +51,14 @@ def _rank_columns(
 
 
 def warn_of(count: int, staged: Staged, what: str) -> None:
+    """Warn that so many of some rows, if any, met a fate."""
     if count:
         message = f"{count:,} of {staged.count:,} {staged.name} {what}"
         warnings.warn(message, SkippedWarning, skip_file_prefixes=(os.path.dirname(__file__),))
 
 
 def example_key(database: Database, view: str, keys: list[Path]) -> str:
+    """A phrase that shows the first key of some rows."""
     columns = ", ".join(f"key{number}" for number in range(len(keys)))
     row = database.run(f"SELECT {columns} FROM {view} WHERE {same_keys(keys, view, view)} LIMIT 1")
     if row is None:
@@ -63,4 +68,5 @@ def example_key(database: Database, view: str, keys: list[Path]) -> str:
 
 
 def shown_keys(keys: list[Path]) -> str:
+    """The paths of a key, for a message."""
     return " and ".join(map(format_path, keys))

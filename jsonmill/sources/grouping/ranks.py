@@ -27,10 +27,11 @@ class Ranks:
     """What the values at one path have shown so far."""
 
     path: Path
-    has_numbers: bool = False
-    #: Whether some value spells a time, and whether every number could be one.
+    #: How many values are numbers, and how many of those could be times.
+    numbers: int = 0
+    recent: int = 0
+    #: Whether some value spells a time.
     has_times: bool = False
-    all_recent: bool = True
     #: How many more dates can be read with the day first, and one that both orders can read.
     day_first_lead: int = 0
     ambiguous: str | None = None
@@ -51,7 +52,8 @@ class Ranks:
     def _read_numbers(self, values: list[Any], rows: np.ndarray, into: dict[str, Any]) -> None:
         numbers = into["number"][rows] = to_floats(values)
         seconds = epoch_seconds(numbers)
-        self.has_numbers, self.all_recent = True, self.all_recent and are_recent(seconds).all()
+        self.numbers += len(numbers)
+        self.recent += int(are_recent(seconds).sum())
         into["month_first"][rows] = np.round(seconds * 1e6)
         if len(long := np.flatnonzero(np.abs(numbers) >= 2**53)):
             exact = _integers(np.array(values, object)[long])
@@ -86,9 +88,12 @@ class Ranks:
     def chosen(self, *others: Ranks) -> tuple[str, str]:
         """The two readings to sort by, given the other values that these are compared with."""
         where, together = format_path(self.path), (self, *others)
-        if not (self.has_numbers or self.has_times):
+        if not (self.numbers or self.has_times):
             raise ReadError(f"{where} holds no times or numbers, but {brief(self.example)}")
-        if not (any(r.has_times for r in together) or all(r.all_recent for r in together)):
+        # Two tables may count in different units, which a placeholder such as 0 must not hide.
+        share = 0.5 if others else 1
+        are_epochs = all(each.recent >= share * each.numbers for each in together)
+        if not (are_epochs or any(each.has_times for each in together)):
             return "number", "rest"
         lead = self.day_first_lead or sum(each.day_first_lead for each in others)
         if self.ambiguous and not lead:

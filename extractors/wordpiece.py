@@ -39,9 +39,8 @@ class ExtractWordPiece(Leaf):
             ids, offsets = self.tokenizer.ids(strings)
         else:
             ids, offsets = np.empty(0, np.int32), np.zeros(len(column) + 1, np.int64)
-        width, pad = self.tokenizer.vocab_size(), self.tokenizer.id_of("[PAD]")
-        if pad is None:
-            width, pad = width + 1, width
+        pad = self.tokenizer.pad_id
+        width = max(self.tokenizer.vocab_size(), pad + 1)
         pieces = [self._pieces[id] for id in ids.tolist()] if column.keep_input else None
         return bag_of_codes(Codes(ids, width, pad), offsets, pieces)
 

@@ -11,7 +11,7 @@ from jsonmill.columns.column import Column
 from jsonmill.columns.values import as_json
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node
-from jsonmill.sources.files import read
+from jsonmill.sources.files.live import read_live
 from jsonmill.sources.source import each_column
 from jsonmill.storage.datasets.labels import label_keys, labels_of
 from jsonmill.storage.saved.files import load
@@ -67,7 +67,7 @@ def stream(
         print(end="", flush=True)
         return sum(name == {"id": None} for name in names)
 
-    unnamed = sum(each_column(read(list(files), at=at, on_error=on_error), print_chunk))
+    unnamed = sum(each_column(read_live(list(files), at, on_error), print_chunk))
     options.check_found(extraction.report.documents)
     watch.finish()
     extraction.announce()

@@ -10,6 +10,7 @@ import click
 from jsonmill.cli import options, outputs
 
 _COUNT = click.IntRange(min=1)
+_GIVEN = click.core.ParameterSource.COMMANDLINE
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -32,6 +33,8 @@ def _size(context: click.Context, parameter: click.Parameter, value: str | None)
 @click.option("--window", type=_COUNT, default=10, help="Words to look at on each side.")
 @click.option("--epochs", type=_COUNT, default=15, help="Passes over the pairs of words.")
 @click.option("--min-count", type=_COUNT, default=5, help="Leave out rarer words.")
+@click.option("--max-size", type=_COUNT, help="Keep only so many of the most frequent words.")
+@click.option("--vocabulary", metavar="FILE", help="Keep exactly these words, one on each line.")
 @click.option("--x-max", type=float, default=10, help="The count at which a pair has full weight.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Decides the vectors.")
 @click.option("--threads", type=_COUNT, default=1, help="Threads that train.")
@@ -43,6 +46,7 @@ def glove(
     on_error: Any,
     output: str,
     lowercase: bool,
+    vocabulary: str | None,
     **settings: Any,
 ) -> None:
     """Train GloVe word vectors.
@@ -59,7 +63,12 @@ def glove(
         raise click.UsageError("--at finds documents in JSON; add --path for the texts in them")
     if not 0 < settings["x_max"] < float("inf"):
         raise click.BadParameter("must be a positive number", param_hint="--x-max")
-    outputs.check_output(output, outputs.VECTORS, *files)
+    source = click.get_current_context().get_parameter_source
+    if vocabulary is not None and {source("min_count"), source("max_size")} & {_GIVEN}:
+        raise click.UsageError("--vocabulary cannot be combined with --min-count or --max-size")
+    outputs.check_output(output, outputs.VECTORS, *files, vocabulary)
+    if vocabulary is not None:
+        settings["vocabulary"] = _words_in(vocabulary, lowercase)
     tokenize = (lambda text: text.lower().split()) if lowercase else str.split
     texts: Iterable[Any]
     if paths:
@@ -78,6 +87,16 @@ def glove(
         f"Wrote {len(vectors.vocabulary.tokens):,} words of {vectors.dim} dimensions to "
         f"{printable(output)}; the final loss is {vectors.losses[-1]:.4g}."
     )
+
+
+def _words_in(name: str, lowercase: bool) -> list[str]:
+    from jsonmill.text.piece_files import as_pieces
+
+    try:
+        words = filter(None, as_pieces(name))
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--vocabulary") from None
+    return list(dict.fromkeys(map(str.lower, words) if lowercase else words))
 
 
 def _lines(names: Sequence[str], tokenize: Callable[[str], list[str]]) -> Iterator[Any]:

@@ -98,7 +98,7 @@ def flatten(nested: Any) -> tuple[list[Any], list[np.ndarray]]:
 
 
 def _is_list(item: Any) -> bool:
-    unordered_or_text = isinstance(item, str | bytes | dict | set | frozenset)
+    unordered_or_text = isinstance(item, str | bytes | bytearray | dict | set | frozenset)
     return isinstance(item, Iterable) and not unordered_or_text and getattr(item, "ndim", 1) > 0
 
 

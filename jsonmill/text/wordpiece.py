@@ -28,10 +28,11 @@ _TEXT_OR_NONE: Any = validators.optional(instance_of(str))
 _BERT_SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
-def _type_name(kind: type | str) -> str:
-    if kind not in (int, str, "int", "str"):
-        raise ValueError(f"token_out_type must be int or str, got {kind!r}")
-    return kind if isinstance(kind, str) else kind.__name__
+def _type_name(kind: Any) -> str:
+    name = getattr(kind, "__name__", str(kind)).removeprefix("torch.")
+    if name not in ("int", "int32", "int64", "str"):
+        raise ValueError(f"token_out_type must be int, int32, int64 or str, got {kind!r}")
+    return name
 
 
 @register
@@ -48,8 +49,8 @@ class WordPieceTokenizer:
         A longer word is unknown.
     max_chars_per_token : int or None
         Longer pieces, not counting the indicator, are never used.
-    token_out_type : int or str
-        Whether to give ids or the pieces themselves.
+    token_out_type : int, str, or numpy's or torch's int32 or int64
+        Whether to give ids, as int32 for `int`, or the pieces themselves.
     unknown_token : str or None
         Stands for a word that cannot be cut; with None, the word stands for itself. Its id
         follows the last entry if the vocabulary lacks it.
@@ -126,15 +127,20 @@ class WordPieceTokenizer:
         return self._flat(texts, split=True, out="int")
 
     def detokenize(self, ids: Any) -> Ragged:
-        """Join the pieces of each innermost list into words. Takes ids, or the pieces."""
+        """Join the pieces of each innermost list into words. Takes ids, or the pieces.
+
+        Padding at the end of a list is left out.
+        """
         items, levels = flatten(ids)
         if not levels:
             raise TypeError(f"expected a list of ids, got {brief(ids)}")
-        pieces = [item if isinstance(item, str) else self._piece(item) for item in items]
+        padding = (self.pad_id, "[PAD]")
         words: list[str] = []
         offsets = [0]
         for start, end in pairwise(levels[-1].tolist()):
-            for piece in pieces[start:end]:
+            while end > start and items[end - 1] in padding:
+                end -= 1
+            for piece in map(self._piece, items[start:end]):
                 bare = piece.removeprefix(self.suffix_indicator)
                 if bare and bare != piece and len(words) > offsets[-1]:
                     words[-1] += bare
@@ -156,7 +162,14 @@ class WordPieceTokenizer:
         """The id of what cannot be cut."""
         return self._ids.get(self.unknown_token, len(self.vocab))  # type: ignore[arg-type]
 
+    @property
+    def pad_id(self) -> int:
+        """The id that `ExtractWordPiece` pads with: that of ``[PAD]``, or else a new one."""
+        return self._ids.get("[PAD]", self.vocab_size())
+
     def _piece(self, id: Any) -> str:
+        if isinstance(id, str | bytes):
+            return _as_text(id)
         if not isinstance(id, int | np.integer) or not 0 <= id < self.vocab_size():
             raise ValueError(f"ids run from 0 to {self.vocab_size() - 1}, got {brief(id)}")
         return self.vocab[id] if id < len(self.vocab) else self.unknown_token or "[UNK]"
@@ -182,9 +195,10 @@ class WordPieceTokenizer:
         return words, offsets, None
 
     def _cut(self, words: Strings, out: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        if out == "int":
+        if out != "str":
             later = self._ids.get(f"{self.suffix_indicator}{self.unknown_token}", self.unknown_id)
-            return self._pieces.cut(words, (self.unknown_id, later))
+            ids, cuts, offsets = self._pieces.cut(words, (self.unknown_id, later))
+            return ids.astype(np.int64) if out == "int64" else ids, cuts, offsets
         ids, cuts, offsets = self._pieces.cut(words, (-1, -2))
         values, unknown = self._spellings.take(ids, mode="clip"), np.flatnonzero(ids < 0)
         for i, text in zip(unknown, Strings(words.data, cuts).take(unknown).to_list()):
@@ -234,5 +248,13 @@ def _flat_strings(nested: Any) -> tuple[Strings, list[np.ndarray]]:
     try:
         return Strings.of(items), levels
     except TypeError:
-        wrong = next(item for item in items if not isinstance(item, str))
-        raise TypeError(f"expected evenly nested lists of str, got {brief(wrong)}") from None
+        return Strings.of(list(map(_as_text, items))), levels
+
+
+def _as_text(item: Any) -> str:
+    if not isinstance(item, str | bytes | bytearray):
+        raise TypeError(f"expected evenly nested lists of str or bytes, got {brief(item)}")
+    try:
+        return item if isinstance(item, str) else item.decode()
+    except UnicodeDecodeError as error:
+        raise ValueError(f"bytes must be UTF-8, but in {brief(item)}: {error.reason}") from None

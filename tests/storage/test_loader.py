@@ -117,12 +117,41 @@ def test_the_form_of_labels(y, expected):
 
 @pytest.mark.parametrize("kind", ["node", "files"])
 def test_options_that_would_make_the_batches_are_refused_by_name(kind, make):
-    given = {"drop_last": True, "sampler": [0], "batch_sampler": [[0]], "collate_fn": jm.catobs}
+    given = {"drop_last": True, "batch_sampler": [[0]], "collate_fn": jm.catobs}
     for name, value in given.items():
         with pytest.raises(TypeError, match=f"takes no {name};"):
             make(kind, **{name: value})
     defaults = dict.fromkeys(given) | {"drop_last": False}
     assert order(make(kind, **defaults)) == list(range(3000))
+
+
+def first_flow(node):
+    return node["flows"].sample(1, seed=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_transform_and_a_sampler(kind, make):
+    bags, labels = zip(*make(kind, transform=first_flow))
+    assert jm.catobs(bags).lengths.tolist() == [min(n % 7, 1) for n in range(3000)]
+    assert torch.equal(torch.cat(labels), torch.arange(3000) % 3)
+    weights = [n in (5, 2998) for n in range(3000)]
+    sampler = torch.utils.data.WeightedRandomSampler(weights, 70)
+    loader = make(kind, sampler=sampler, batch_size=32, transform=numbers)
+    first, second = ([(n, int(y)) for x, ys in loader for n, y in zip(x, ys)] for _ in range(2))
+    assert len(loader) == 3 and len(first) == 70 and first != second
+    assert set(first) == set(second) == {(5, 2), (2998, 1)}
+
+
+def test_slips_with_a_transform_or_a_sampler(make):
+    for options, error, message in [
+        ({"transform": lambda x: x[:1]}, jm.LabelError, "1 documents for 256 labels"),
+        ({"sampler": iter([0])}, TypeError, "every epoch"),
+        ({"sampler": [[0, 1]]}, TypeError, "one position at a time"),
+        ({"sampler": [3000]}, IndexError, "3000|3,000"),
+        ({"sampler": [0], "shuffle": True}, ValueError, "no shuffle"),
+    ]:
+        with pytest.raises(error, match=message):
+            list(make("node", **options))
 
 
 def test_slips(make, docs, extractor):

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from jsonmill.cli.glove import glove
-from jsonmill.text import WordVectors, train_glove
+from jsonmill.text import Vocabulary, WordVectors, train_glove
 from jsonmill.tree.errors import MismatchWarning, PathError, ReadError, StorageError
 
 TEXTS = ["The cat sat on the mat", "the dog sat on the café"] * 5
@@ -45,6 +45,26 @@ def test_each_line_is_a_text(name, content):
     Path(name).write_bytes(content)
     assert run(name).output.startswith("Wrote 8 words of 4 dimensions to out.txt")
     assert_trained_on(TEXTS)
+
+
+@pytest.mark.parametrize("size", [1, 3, 5, 99])
+def test_the_most_frequent_words(size):
+    run("-", "--max-size", str(size), input="\n".join(TEXTS))
+    kept = Vocabulary.from_tokens(" ".join(TEXTS).split()).top(size)
+    assert_trained_on([[word for word in text.split() if word in kept] for text in TEXTS])
+
+
+def test_a_given_vocabulary():
+    Path("words.txt").write_text("never\nRare\n\nthe\nsat\n")
+    run("-", "--vocabulary", "words.txt", "--lowercase", input="\n".join([*TEXTS, "rare sat"]))
+    found = WordVectors.load("out.txt")
+    assert list(found) == ["never", "rare", "the", "sat"] and not found["never"].any()
+    texts = [*["the sat the"] * 10, "rare sat"]
+    expected = train_glove(texts, dim=4, epochs=2, min_count=1)
+    assert all(np.array_equal(found[word], expected[word]) for word in expected)
+    assert np.isfinite([cosine for _, cosine in found.most_similar("the")]).all()
+    assert "is an input" in run("-", "--vocabulary", "words.txt", output="words.txt").output
+    assert "combined" in run("-", "--vocabulary", "words.txt", "--min-count", "5").output
 
 
 def test_standard_input_in_lower_case():

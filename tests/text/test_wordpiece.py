@@ -1,11 +1,15 @@
 import json
 import pickle
 
+import huggingface_hub as hub
+import numpy as np
 import pytest
+import tokenizers
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jsonmill import ReadError
+from jsonmill import ExtractWordPiece, ReadError
 from jsonmill.text import WordPieceTokenizer
 
 PIECES = ["they", "##'", "##re", "the", "great", "##est"]
@@ -37,6 +41,36 @@ def test_options_and_offsets(options, word, pieces, ends):
     tokenizer = WordPieceTokenizer(PIECES, token_out_type=str, **options)
     found = [part.to_list()[1] for part in tokenizer.tokenize_with_offsets(["the", word])]
     assert found == [pieces, [0, *ends[:-1]], ends]
+
+
+def test_bytes_are_read_as_utf8():
+    tokenizer = WordPieceTokenizer([*PIECES, "é"])
+    assert tokenizer.tokenize([["é".encode(), "the"], np.array([b"greatest"])]) == [
+        [[6], [3]],
+        [[4, 5]],
+    ]
+    assert tokenizer.encode(bytearray(b"the great")) == [3, 4]
+    assert tokenizer.detokenize([b"great", b"##est"]) == ["greatest"]
+    with pytest.raises(ValueError, match="UTF-8"):
+        tokenizer.tokenize(b"\xe9")
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype"),
+    [(int, "i4"), (np.int32, "i4"), ("int64", "i8"), (np.dtype("i8"), "i8"), (torch.int64, "i8")],
+)
+def test_the_width_of_ids(kind, dtype):
+    tokenizer = WordPieceTokenizer(PIECES, token_out_type=kind)
+    for found in (tokenizer.encode("greatest"), tokenizer.tokenize_with_offsets("greatest")[0]):
+        assert found == [4, 5] and found.values.dtype == dtype
+    assert tokenizer.encode([]).values.dtype == dtype
+
+
+@pytest.mark.parametrize("pieces", [PIECES, ["[PAD]", *PIECES]])
+def test_padded_ids_give_the_words_back(pieces):
+    tokenizer = WordPieceTokenizer(pieces)
+    ids, _ = ExtractWordPiece(tokenizer).batch(["the greatest x", "they", ""]).to_padded()
+    assert tokenizer.detokenize(ids) == [["the", "greatest", "[UNK]"], ["they"], []]
 
 
 def test_bert_offsets_point_into_the_text_as_given():
@@ -74,12 +108,8 @@ def test_a_vocabulary_may_start_as_json_does(tmp_path, pieces):
 
 @pytest.fixture(scope="module", params=["bert-base-uncased", "bert-base-multilingual-cased"])
 def compare(request):
-    tokenizers, hub = pytest.importorskip("tokenizers"), pytest.importorskip("huggingface_hub")
     name = f"google-bert/{request.param}"
-    try:
-        vocab, whole = (hub.hf_hub_download(name, file) for file in ("vocab.txt", "tokenizer.json"))
-    except OSError as error:
-        pytest.skip(f"cannot download {name}: {error}")
+    vocab, whole = (hub.hf_hub_download(name, file) for file in ("vocab.txt", "tokenizer.json"))
     ours = WordPieceTokenizer.bert(vocab, lowercase="uncased" in name)
     theirs = tokenizers.Tokenizer.from_file(whole).compile()
 

@@ -64,7 +64,7 @@ def read(
     files = [
         file
         for each in locations
-        for file in find_files(_standard_input() if each == "-" else each, storage_options or {})
+        for file in find_files(standard_input() if each == "-" else each, storage_options or {})
     ]
     if len(files) > 1 or files[0].name != str(locations[0]):  # One named file is just that file.
         refuse_tables(f for f in files if f.is_parquet and not (f.content or is_web(f.path)))
@@ -75,7 +75,8 @@ def read(
     return FileSource(files, path, on_error == "skip", progress)
 
 
-def _standard_input() -> Any:
+def standard_input() -> Any:
+    """Standard input, as bytes."""
     return getattr(sys.stdin, "buffer", sys.stdin)
 
 

@@ -1,6 +1,6 @@
 """What both kinds of loader share: where batches end, and the form of their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -12,6 +12,8 @@ from jsonmill.nodes.offsets import from_lengths
 from jsonmill.nodes.tensors import is_tensor, to_tensor
 from jsonmill.tree.errors import LabelError, brief
 from jsonmill.tree.walk import map_tree
+
+type Transform = Callable[[Any], Any]
 
 
 @attrs.frozen
@@ -70,6 +72,18 @@ def pick(targets: Any, rows: np.ndarray) -> Any:
     return targets[rows] if is_tensor(targets) else targets[rows].tolist()
 
 
-def unchanged(batch: Any) -> Any:
-    """The `collate_fn` of a loader whose items are whole batches."""
-    return batch
+@attrs.frozen
+class Finish:
+    """The `collate_fn` of a loader whose items are whole batches: it applies the transform."""
+
+    transform: Transform | None
+
+    def __call__(self, batch: Any) -> Any:
+        if self.transform is None:
+            return batch
+        if not isinstance(batch, tuple):
+            return self.transform(batch)
+        x, y = self.transform(batch[0]), batch[1]
+        if isinstance(x, Node) and len(x) != len(y):
+            raise LabelError(f"the transform gave {len(x):,} documents for {len(y):,} labels")
+        return x, y

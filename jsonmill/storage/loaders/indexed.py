@@ -1,13 +1,14 @@
 """Batches from a node or a data set on disk, whose documents can be chosen by position."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import torch.utils.data
 
 from jsonmill.nodes import Node
 from jsonmill.storage.loaders.batching import Plan, hashed, pick
+from jsonmill.tree.errors import brief
 
 
 class Batches(torch.utils.data.Dataset[Any]):
@@ -36,12 +37,16 @@ class Order(torch.utils.data.Sampler[np.ndarray]):
         """Make the next pass this epoch, as when training resumes."""
         self.epoch = epoch
 
-    def _arranged(self) -> tuple[np.ndarray, np.ndarray]:
+    def _positions(self) -> np.ndarray:
         order = np.arange(self.count)
         if self.plan.shuffle:
             self.plan.random(self.epoch).shuffle(order)
+        return order
+
+    def _arranged(self) -> tuple[np.ndarray, np.ndarray]:
+        order = self._positions()
         instances = None if self.instances is None else self.instances[order]
-        return order, self.plan.bounds(self.count, instances)
+        return order, self.plan.bounds(len(order), instances)
 
     def __len__(self) -> int:
         capped = self.instances is not None
@@ -57,3 +62,30 @@ class Order(torch.utils.data.Sampler[np.ndarray]):
             # A rank that has run out gets an empty batch, so that no other waits for it forever.
             batch = first + self.plan.rank
             yield order[bounds[min(batch, last)] : bounds[min(batch + 1, last)]]
+
+
+class SampledOrder(Order):
+    """Batches of the positions that a user's sampler draws anew in each pass."""
+
+    def __init__(self, plan: Plan, count: int, instances: np.ndarray | None, sampler: Any) -> None:
+        super().__init__(plan, count, instances)
+        self.sampler = sampler
+
+    @override
+    def set_epoch(self, epoch: int) -> None:
+        if hasattr(self.sampler, "set_epoch"):
+            self.sampler.set_epoch(epoch)
+
+    @override
+    def _positions(self) -> np.ndarray:
+        drawn = self.sampler if hasattr(self.sampler, "__array__") else list(self.sampler)
+        order = np.asarray(drawn) if len(drawn) else np.empty(0, np.int64)
+        if order.ndim != 1 or order.dtype.kind not in "iu":
+            raise TypeError(f"a sampler gives one position at a time, not {brief(drawn[0])}")
+        return order
+
+    @override
+    def __len__(self) -> int:
+        if self.instances is not None:
+            raise TypeError("under max_instances, the number of batches depends on what is drawn")
+        return -(-len(self.sampler) // self.plan.batch_size)

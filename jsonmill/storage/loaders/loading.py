@@ -2,6 +2,7 @@
 
 import numbers
 import os
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch.distributed
@@ -15,19 +16,17 @@ from jsonmill.sources.source import Source, each_column
 from jsonmill.storage.datasets.dataset import Dataset, open_dataset
 from jsonmill.storage.datasets.labels import check_unread, label_keys, unread_labels
 from jsonmill.storage.datasets.layout import instance_counts
-from jsonmill.storage.loaders.batching import Plan, as_targets, hashed, unchanged
-from jsonmill.storage.loaders.indexed import Batches, Order
+from jsonmill.storage.loaders.batching import Finish, Plan, Transform, as_targets, hashed
+from jsonmill.storage.loaders.indexed import Batches, Order, SampledOrder
 from jsonmill.storage.loaders.streaming import EvenLoader, Stream
 from jsonmill.tree.errors import LabelError, brief
 from jsonmill.tree.paths import format_path
 
-_OWN_SAMPLER = "use shuffle, seed and rank, or DataLoader(node, collate_fn=jm.catobs, ...)"
 # Options of a DataLoader that assume it makes the batches itself, and what to do instead.
 _REFUSED = {
     "drop_last": "skip the batches where len(x) < batch_size",
-    "sampler": _OWN_SAMPLER,
-    "batch_sampler": _OWN_SAMPLER,
-    "collate_fn": "change each batch in your loop",
+    "batch_sampler": "use sampler, or DataLoader(node, collate_fn=jm.catobs, ...)",
+    "collate_fn": "use transform",
 }
 
 
@@ -38,6 +37,8 @@ def loader(
     shuffle: bool = False,
     num_workers: int = 0,
     *,
+    transform: Transform | None = None,
+    sampler: Iterable[int] | None = None,
     max_instances: int | None = None,
     seed: int | None = None,
     extractor: Extractor | None = None,
@@ -62,6 +63,11 @@ def loader(
         Whether each epoch has a new order. Files are shuffled by part, and 32 chunks at a time.
     num_workers : int
         Processes that prepare batches.
+    transform : callable, optional
+        Gets the node of each batch, in the worker that made it, and gives what takes its place.
+    sampler : iterable of int, optional
+        The positions of this process's documents, drawn anew in each epoch, as by any torch
+        ``Sampler``. It replaces `shuffle` and the ranks. Files are then extracted into memory.
     max_instances : int, optional
         The most instances in the bags of a batch, at all depths. A larger document comes alone.
     seed : int, optional
@@ -71,7 +77,7 @@ def loader(
         By default those of ``torch.distributed``. Every rank gets the same number of batches, the
         last ones empty if need be. ``world_size=1`` gives this process all documents.
     **options
-        For the ``DataLoader``, such as ``pin_memory``; but not ``drop_last``, ``sampler``,
+        For the ``DataLoader``, such as ``pin_memory``; but not ``drop_last``,
         ``batch_sampler`` or ``collate_fn``.
 
     Examples
@@ -87,6 +93,16 @@ def loader(
     for name, remedy in _REFUSED.items():
         if (given := options.pop(name, None)) is not None and given is not False:
             raise TypeError(f"loader makes its own batches, and takes no {name}; {remedy}")
+    if transform is not None and not callable(transform):
+        raise TypeError(f"transform is a function of a batch's node, not {brief(transform)}")
+    if sampler is not None:
+        if isinstance(sampler, Iterator) or not isinstance(sampler, Iterable):
+            raise TypeError(f"a sampler gives positions in every epoch, unlike {brief(sampler)}")
+        if shuffle or rank or world_size not in (None, 1):
+            raise ValueError(
+                "a sampler decides order and share; give no shuffle, rank or world_size"
+            )
+        world_size = 1
     rank, world_size, in_group = _ranks(rank, world_size)
     if seed is None:
         seed = int(torch.randint(1 << 62, ())) if shuffle and world_size == 1 else 0
@@ -96,7 +112,7 @@ def loader(
     settings: dict[str, Any] = {
         "batch_size": None,
         "num_workers": num_workers,
-        "collate_fn": unchanged,
+        "collate_fn": Finish(transform),
     }
     if isinstance(data, str | os.PathLike):
         data = open_dataset(data) if extractor is None else read(data)
@@ -109,11 +125,11 @@ def loader(
     if extractor is not None:
         if isinstance(y, str):
             check_unread(checked(extractor), y)
-        if isinstance(data, Source):
+        if isinstance(data, Source) and sampler is None:
             stream, kind = Stream(data, extractor, y, plan), EvenLoader if in_group else DataLoader
             return kind(stream, **(settings | options | lasting))
         data, y = _extracted(extractor, data, y)
-    return DataLoader(**_indexed(data, y, plan), **(settings | lasting | options))
+    return DataLoader(**_indexed(data, y, plan, sampler), **(settings | lasting | options))
 
 
 def _ranks(rank: int | None, world_size: int | None) -> tuple[int, int, bool]:
@@ -140,7 +156,7 @@ def _extracted(extractor: Extractor, docs: Any, y: Any) -> tuple[Node, Any]:
     return extractor.batch(source), labels
 
 
-def _indexed(data: Any, y: Any, plan: Plan) -> dict[str, Any]:
+def _indexed(data: Any, y: Any, plan: Plan, sampler: Any) -> dict[str, Any]:
     if isinstance(data, Dataset) and (
         y is None or (isinstance(y, str) and format_path(label_keys(y)) == data.label)
     ):
@@ -151,4 +167,6 @@ def _indexed(data: Any, y: Any, plan: Plan) -> dict[str, Any]:
     else:
         instances = data.instance_counts if plan.max_instances else None
     targets = None if y is None else as_targets(y, len(data))
-    return {"dataset": Batches(data, targets), "sampler": Order(plan, len(data), instances)}
+    common = plan, len(data), instances
+    order = Order(*common) if sampler is None else SampledOrder(*common, sampler)
+    return {"dataset": Batches(data, targets), "sampler": order}

@@ -126,4 +126,4 @@ class EvenLoader(torch.utils.data.DataLoader[Any]):
             torch.distributed.all_gather_object(going, batch is not None)
             if not any(going):
                 return
-            yield self.dataset.empty_batch() if batch is None else batch
+            yield self.collate_fn(self.dataset.empty_batch()) if batch is None else batch

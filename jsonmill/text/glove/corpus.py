@@ -4,6 +4,7 @@ Which words are rare is known only at the end, and the rare ones may not fit in 
 provisional numbers, which start afresh in a new *section* whenever they fill their share of it.
 """
 
+import heapq
 import math
 import sys
 from collections import Counter
@@ -25,6 +26,20 @@ _RARE = -2
 
 class NoWordsError(ReadError):
     """The texts hold no word at all."""
+
+
+class Choice(NamedTuple):
+    """Which words get vectors."""
+
+    min_count: int
+    max_size: int | None = None
+    among: Vocabulary | None = None
+
+    def least_count(self, counts: dict[str, int]) -> int:
+        """The count that a word needs to be among the most frequent of these, ties included."""
+        if self.max_size is None or len(counts) <= self.max_size:
+            return self.min_count
+        return heapq.nlargest(self.max_size, counts.values())[-1]
 
 
 def bytes_for(word: str) -> int:
@@ -58,15 +73,16 @@ class _Section(NamedTuple):
 
 
 def read_corpus(
-    texts: Iterable[Text], tokenize: Tokenizer, min_count: int, budget: MemoryBudget, ids: Shelf
+    texts: Iterable[Text], tokenize: Tokenizer, choice: Choice, budget: MemoryBudget, ids: Shelf
 ) -> Vocabulary:
     """Put on `ids` each frequent word's position in the vocabulary's tokens, and the breaks."""
     room = budget.spare(4_000_000, "reading texts") / 10 + 1_000_000
     with budget.shelf() as shelf:
         sections = list(_sections(texts, tokenize, budget, room, shelf))
-        words, counts = _renumber(
-            sections, _frequent(sections, min_count, budget, room, shelf), shelf, ids
-        )
+        frequent = _frequent(sections, choice, budget, room, shelf)
+        _break_ties(frequent, choice, sections, shelf)
+        words, counts = _renumber(sections, frequent, shelf, ids)
+        del frequent
     # Made afresh, the frequent words do not pin the pages that they shared with the rare ones.
     return Vocabulary(words.to_list(), counts)
 
@@ -103,26 +119,43 @@ def _close(numbers: _Numbers, first: int, shelf: Shelf) -> _Section:
 
 
 def _frequent(
-    sections: list[_Section], min_count: int, budget: MemoryBudget, room: float, shelf: Shelf
+    sections: list[_Section], choice: Choice, budget: MemoryBudget, room: float, shelf: Shelf
 ) -> dict[str, int]:
     """The exact counts of the frequent words, added up in as many parts as memory asks for."""
     total = sum(section.size for section in sections)
     if not total:
         raise NoWordsError("there are no words to train on; an iterator may have been used up")
-    parts, size = max(1, math.ceil(total / room)), 0
+    parts, size, least = max(1, math.ceil(total / room)), 0, choice.min_count
     frequent: dict[str, int] = {}
     for part in range(parts):
         counts: Counter[str] = Counter()
         for section in sections:
             counts.update(dict(zip(*section.words(shelf, part, parts))))
         for word, count in counts.items():
-            if count >= min_count:
+            if count >= least and (choice.among is None or word in choice.among):
                 frequent[word] = count
                 size += bytes_for(word)
+        if (needed := choice.least_count(frequent)) > least:
+            frequent = {word: count for word, count in frequent.items() if count >= needed}
+            least, size = needed, sum(map(bytes_for, frequent))
         budget.spare(2 * size, f"a vocabulary of {len(frequent)} words or more", "or min_count")
+    if not frequent and choice.among is not None:
+        raise ReadError("no word of the vocabulary occurs in the texts")
     if not frequent:
-        raise ReadError(f"no word occurs {min_count} times; lower min_count, or give more text")
+        raise ReadError(f"no word occurs {least} times; lower min_count, or give more text")
     return frequent
+
+
+def _break_ties(
+    counts: dict[str, int], choice: Choice, sections: list[_Section], shelf: Shelf
+) -> None:
+    """Of the rarest words that still count, drop the latest, as `Vocabulary.top` does."""
+    if choice.max_size is not None and len(counts) > choice.max_size:
+        least = min(counts.values())
+        words = (word for section in sections for word in section.words(shelf)[0])
+        tied = dict.fromkeys(word for word in words if counts.get(word) == least)
+        while len(counts) > choice.max_size:
+            del counts[tied.popitem()[0]]
 
 
 def _renumber(

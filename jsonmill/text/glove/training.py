@@ -12,8 +12,9 @@ import numpy as np
 
 from jsonmill.text.glove.batches import Text, Tokenizer
 from jsonmill.text.glove.budget import MemoryBudget
-from jsonmill.text.glove.corpus import bytes_for, read_corpus
+from jsonmill.text.glove.corpus import Choice, bytes_for, read_corpus
 from jsonmill.text.glove.vectors import WordVectors
+from jsonmill.text.vocabulary import Vocabulary
 from jsonmill.tree.errors import JsonmillError, ReadError, brief
 
 _LOSS_PAIRS = 1 << 17
@@ -28,6 +29,8 @@ def train_glove(
     x_max: float = 10,
     seed: int = 0,
     *,
+    max_size: int | None = None,
+    vocabulary: Vocabulary | Iterable[str] | None = None,
     alpha: float = 0.75,
     learning_rate: float = 0.05,
     tokenize: Tokenizer = str.split,
@@ -48,6 +51,10 @@ def train_glove(
         How far to look on each side of a word. A word at a distance d counts 1/d.
     min_count : int
         Rarer words are taken out of the texts before windows are laid over them.
+    max_size : int, optional
+        Only so many of the most frequent words stay. The earlier of a tie does.
+    vocabulary : Vocabulary or list of words, optional
+        Exactly these words stay, however rare, with their ids. One that no text holds gets zeros.
     x_max, alpha : float
         A pair whose count is x has the weight ``min(x / x_max, 1) ** alpha``.
     seed : int
@@ -79,18 +86,24 @@ def train_glove(
     _check(numbers.Integral, dim=dim, window=window, epochs=epochs)
     _check(numbers.Integral, min_count=min_count, threads=threads)
     _check(numbers.Real, x_max=x_max, alpha=alpha, learning_rate=learning_rate)
+    if max_size is not None:
+        _check(numbers.Integral, max_size=max_size)
+    given = vocabulary if isinstance(vocabulary, Vocabulary | None) else Vocabulary(vocabulary)
+    if given is not None and max_size is not None:
+        raise ValueError("give vocabulary or max_size, not both; vocabulary.top(k) prunes one")
+    choice = Choice(min_count, max_size) if given is None else Choice(1, among=given)
     budget, rng = MemoryBudget(memory, temp_folder), np.random.default_rng(seed)
 
     with budget.shelf() as tiles:
         with budget.shelf() as ids:
             with _bar(texts, progress, desc="reading", unit=" texts") as bar:
-                vocabulary = read_corpus(bar, tokenize, min_count, budget, ids)
+                vocabulary = read_corpus(bar, tokenize, choice, budget, ids)
             assert vocabulary.counts is not None
             counts = Cooccurrence(ids, vocabulary.counts, window)
             model = Model(len(vocabulary.tokens), dim, counts.stripes, rng)
             room = budget.spare(
                 2 * sum(map(bytes_for, vocabulary))
-                + 4 * (1.1 * math.prod(model.shape) + len(vocabulary) * dim)
+                + 4 * (1.1 * math.prod(model.shape) + (len(vocabulary) + len(given or ())) * dim)
                 # A tile is copied a few times while it is shuffled, and each thread maps one.
                 + counts.bounds.sum() / counts.stripes**2 * (80 + 24 * threads),
                 f"training {len(vocabulary.tokens)} words in {dim} dimensions",
@@ -104,7 +117,7 @@ def train_glove(
                     total += len(tile)
         if not total:
             raise ReadError(
-                f"no text holds two words that occur {min_count} times or more; "
+                f"no text holds two words that occur {choice.min_count} times or more; "
                 "each item must be a whole text, not a single word"
             )
 
@@ -123,7 +136,11 @@ def train_glove(
 
     vectors = np.zeros((len(vocabulary), dim), np.float32)
     model.write_vectors(vectors[-len(vocabulary.tokens) :])
-    return WordVectors(vocabulary, vectors, losses)
+    if given is None:
+        return WordVectors(vocabulary, vectors, losses)
+    # Row 0 is zeros, for the unknown id, which a word that never occurred has.
+    rows = [0, 0, *map(vocabulary.__getitem__, given)]
+    return WordVectors(given, vectors[rows], losses)
 
 
 def _check(kind: type, **settings: Any) -> None:

@@ -264,7 +264,7 @@ def _refuse_unlabelled(data: Any, given: Any, count: int, what: str = "a label")
     if count and _paths(given) and not is_extracted(data):
         schema = infer_schema(data)
         for path in _paths(given):
-            if hint := wrapper_hint(data, parse_path(path)):
+            if hint := wrapper_hint(data, parse_path(path, positions=True)):
                 raise PathError(f"no document has {what}, but {hint}")
             schema[path]  # A mistyped path raises here, and is offered the nearest one.
     raise LabelError(f"no document has {what}" if count else "there are no documents")

@@ -19,7 +19,7 @@ from jsonmill.extractors import Extractor
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.extractors.mismatches import Report
 from jsonmill.tree.errors import brief
-from jsonmill.tree.paths import ITEMS, format_path, parse_path, parse_pattern, printable
+from jsonmill.tree.paths import ITEMS, format_path, parse_pattern, printable
 
 _SHOWN_SCORES, _SHOWN_CHARACTERS = 10, 400
 
@@ -151,7 +151,7 @@ def explain_value(
     check_depth([doc])
     source, extractor = plain(doc), estimator.extractor_
 
-    items = () if estimator._items is None else parse_path(estimator._items.path)
+    items = () if estimator._items is None else parse_pattern(estimator._items.path)
 
     def outputs(docs: list[Any], positions: list[int], report: Report | None = None) -> np.ndarray:
         found, counts = estimator._observe(
@@ -170,8 +170,8 @@ def explain_value(
     if warn:
         known.announce(strict=False)
     if isinstance(label, str) and isinstance(paths := estimator.label_, list):
-        steps = list(map(parse_path, paths))
-        label = steps.index(parse_path(label)) if parse_path(label) in steps else label
+        steps = list(map(parse_pattern, paths))
+        label = steps.index(parse_pattern(label)) if parse_pattern(label) in steps else label
     goal = goal_for(estimator._target, before, tolerance, label)
 
     def attempt(fragments: Fragments, report: Report) -> Explanation:

@@ -12,7 +12,7 @@ from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.buffers import Dense
 from jsonmill.nodes.marks import other_meaning
 from jsonmill.tree.errors import StructureError
-from jsonmill.tree.paths import parse_path
+from jsonmill.tree.paths import parse_pattern
 
 
 class Place(enum.IntEnum):
@@ -168,7 +168,7 @@ def _filled(node: Any, source: Source) -> _Part:
         return _Part(rows, None, content, segments.lengths_of(content))
     meaning = node.mark and node.mark.meaning
     if content.width != source.width or meaning not in (None, source.meaning or meaning):
-        raise other_meaning("the features cannot read these nodes", parse_path(source.path))
+        raise other_meaning("the features cannot read these nodes", parse_pattern(source.path))
     if type(content) in (Dense, Codes):
         return _Part(rows, content.values)
     if source.reading in (Reading.NUMBERS, Reading.BINS):

@@ -111,3 +111,21 @@ def test_overrides_and_layers_take_both(tmp_path):
 def test_slips_are_refused(slip, message):
     with pytest.raises(jm.PathError, match=message):
         slip()
+
+
+def test_a_label_at_a_position_is_read_and_hidden(tmp_path):
+    with pytest.raises(jm.LabelError, match="reads the label"):
+        jm.write_dataset(WHOLE, DOCS, tmp_path / "leaky", label="xy[1]")
+    data = jm.write_dataset(WHOLE.drop("xy[1]"), DOCS, tmp_path / "data", label="xy[1]")
+    assert data.labels == [doc["xy"][1] for doc in DOCS]
+
+
+@pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
+def test_an_estimator_learns_and_explains_positions():
+    docs = [{"row": ["ab"[n % 2], n % 2 + n % 3 / 9, f"c{n % 5}"], "uid": n} for n in range(60)]
+    options = {"learners": ["linear"], "verbose": False, "random_state": 0}
+    classifier = jm.JsonClassifier(keep=["row"], drop=["row[2]"], **options).fit(docs, "row[0]")
+    new = [{"row": [None, 0.1, "c1"]}, {"row": ["a", 1.1]}]
+    assert list(classifier.predict(new)) == ["a", "b"]
+    assert 1.1 in classifier.explain(new[1]).document["row"]
+    assert any(path.startswith("$.row") for path in classifier.path_importances(docs))

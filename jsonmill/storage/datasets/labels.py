@@ -6,8 +6,9 @@ from typing import Any
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import OBJECT, key_text
 from jsonmill.extractors import ExtractNothing, Extractor
-from jsonmill.extractors.editing import drop_if_read
+from jsonmill.extractors.editing import drop_if_read, singled_out
 from jsonmill.extractors.extraction import Extraction
+from jsonmill.extractors.positions import arrays_of, item_at
 from jsonmill.tree.errors import LabelError, PathError
 from jsonmill.tree.paths import Path, format_path, parse_path
 from jsonmill.tree.walk import descend, routes
@@ -17,13 +18,13 @@ _TRIED = 16
 
 
 def _steps(path: str | Path) -> Path:
-    return path if isinstance(path, tuple) else parse_path(path)
+    return path if isinstance(path, tuple) else parse_path(path, positions=True)
 
 
-def label_keys(path: str | Path) -> tuple[str, ...]:
-    """The keys that lead to a label."""
+def label_keys(path: str | Path) -> tuple[str | int, ...]:
+    """The keys, and the positions in arrays, that lead to a label."""
     steps = _steps(path)
-    keys = tuple(step for step in steps if isinstance(step, str))
+    keys = tuple(step for step in steps if isinstance(step, str | int))
     if not keys or keys != steps:
         raise LabelError(f"a label path is keys alone, such as $.a.b, not {format_path(steps)}")
     return keys
@@ -37,13 +38,17 @@ def labels_of(column: Column, path: str | Path) -> list[Any]:
     [1, None, 'b']
     """
     for key in label_keys(path):
-        column = column.only(OBJECT).field(key)
+        if isinstance(key, int):
+            column = item_at(column, arrays_of(column), key)
+        else:
+            column = column.only(OBJECT).field(key)
     return column.to_list()
 
 
 def check_unread(extractor: Extractor, path: str | Path) -> None:
     """Refuse an extractor that would put the label among the features."""
     keys = _steps(path)
+    extractor = singled_out(extractor, keys)
     readers = (descend(extractor, route)[1] for route in routes(extractor, keys))
     if not all(isinstance(reader, ExtractNothing) for reader in readers):
         name = format_path(keys)
@@ -87,9 +92,13 @@ def unread_labels(extractor: Extractor, column: Column, path: str | Path) -> lis
     return labels
 
 
-def _blanked(value: Any, keys: tuple[str, ...]) -> Any:
+def _blanked(value: Any, keys: tuple[str | int, ...]) -> Any:
     if not keys:
         return None
+    if isinstance(keys[0], int):
+        if not isinstance(value, list):
+            return value if keys[0] else _blanked(value, keys[1:])
+        return [_blanked(v, keys[1:]) if i == keys[0] else v for i, v in enumerate(value)]
     if not isinstance(value, Mapping):
         return value
     return {k: _blanked(v, keys[1:]) if key_text(k) == keys[0] else v for k, v in value.items()}

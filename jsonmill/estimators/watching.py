@@ -40,7 +40,8 @@ def watching(extractor: Extractor) -> Extractor:
     new_keys = ExtractMap(ExtractNothing(), ExtractNothing()).because("counts new keys")
 
     def opened(each: Extractor) -> Extractor:
-        is_closed = isinstance(each, ExtractDict) and each.rest is None and not each.rest_omitted
-        return each.evolve(rest=new_keys) if is_closed else each
+        if not isinstance(each, ExtractDict) or each.rest is not None or each.rest_omitted:
+            return each
+        return each if "not kept" in each.omitted.values() else each.evolve(rest=new_keys)
 
     return Watchful(map_tree(extractor, opened))

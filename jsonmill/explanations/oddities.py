@@ -139,13 +139,16 @@ def _why_rare(rare: Rare, row: int) -> str:
 def _rare_combinations(
     model: Oddness, x: Node, alone: Node, ends: list[Location], score: float
 ) -> Iterator[_Finding]:
-    """The values that the nearest documents lack."""
-    point = model.words.points(model.table.transform(x))
-    blame = model.near_in_words.differences(point).clip(min=0) ** 2
-    holds = model.words.points(model.table.transform(alone)) > 0
-    shares = holds @ (blame / holds.sum(axis=0).clip(min=1))
+    """The values that the nearest documents lack, and the least likely pair."""
+    matrix, singles = model.table.transform(x), model.table.transform(alone)
+    blame = model.near_in_words.differences(model.words.points(matrix)).clip(min=0)[:-1] ** 2
+    holds = model.words.points(singles)[:, :-1] > 0
+    shares = score * (holds @ (blame / holds.sum(axis=0).clip(min=1))) / (blame.sum() or 1)
+    if (worths := model.worth_of(model.pairs.found(matrix)[0])).any():
+        columns = model.pairs.columns[model.pairs.members[:, worths.argmax()]]
+        shares[singles[:, columns].toarray().argmax(axis=0)] += worths.max() / 2
     for end in np.flatnonzero(shares):
-        yield _Finding(ends[end], score * shares[end] / blame.sum(), "a rare combination")
+        yield _Finding(ends[end], shares[end], "a rare combination")
 
 
 def _far_numbers(
@@ -166,8 +169,8 @@ def _far_numbers(
     deviations = measures.deviations(row)[0]
     for place in np.argsort(-blame, kind="stable")[: 4 * _MOST_FINDINGS]:
         column, usual = measures.columns[place], measures.quantiles[[20, -21], place]
-        name = model.table.names[column].removeprefix(paths[column]).strip(" :")
-        if name.startswith("length"):
+        is_length, name = model.describe(column)
+        if is_length:
             where = _longest(parse_pattern(paths[column]), values, np.sign(deviations[place]))
         elif not np.isnan(singles[:, place]).all():
             where = ends[np.nanargmax(singles[:, place] * np.sign(deviations[place]))]

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from jsonmill.features import FeatureTable, summaries
-from jsonmill.features.layout import Role
+from jsonmill.features.layout import Reading, Role
 from jsonmill.features.summaries import Summary
 from jsonmill.learning.oddness.neighbours import Neighbours
+from jsonmill.learning.oddness.pairs import Pairs
 from jsonmill.learning.oddness.rarities import Rarity, fit_rarities, rare_in
 from jsonmill.learning.oddness.spaces import Measures, Words
 from jsonmill.nodes import Node
@@ -45,6 +46,7 @@ class Oddness:
     near_in_words: Neighbours
     near_in_numbers: Neighbours
     rarities: list[Rarity]
+    pairs: Pairs
     weights: np.ndarray
     centers: np.ndarray = attrs.Factory(lambda: np.zeros(4))
     spreads: np.ndarray = attrs.Factory(lambda: np.ones(4))
@@ -61,16 +63,24 @@ class Oddness:
         measures = Measures.fit(
             matrix, np.sort(common[: min(_MOST_NUMBERS, np.count_nonzero(worth))])
         )
+        unknown = _are_unknown(table)
         # A count of a lone value is 1 where it is there, and so is a word like any other.
         is_flag = (kinds == "count") & (matrix.max(axis=0).toarray() <= 1)
-        words = Words.fit(matrix, np.flatnonzero(np.isin(kinds, ["category", "token"]) | is_flag))
+        words = Words.fit(
+            matrix,
+            np.flatnonzero(np.isin(kinds, ["category", "token"]) | is_flag),
+            unknown,
+        )
         model = cls(
             table,
             words,
             measures,
-            Neighbours.fit(words.points(matrix), rng),
+            Neighbours.fit(words.points(matrix), rng, has_unit_rows=True),
             Neighbours.fit(measures.points(measures.values(matrix)), rng),
             fit_rarities(x),
+            Pairs.fit(
+                matrix, np.flatnonzero(((kinds == "category") & ~unknown) | is_flag), _rivals(table)
+            ),
             _weights(matrix, paths, words, measures, worth),
         )
         raw = model._raw(x[np.sort(rng.permutation(len(x))[:_CALIBRATED])])
@@ -87,6 +97,13 @@ class Oddness:
         scores[:, RAREST] = self.worth_of(raw[:, RAREST])
         return scores
 
+    def describe(self, column: int) -> tuple[bool, str]:
+        """Whether a column of the table is about lengths, and what it says of its path."""
+        number, summary = self.table._fields[column], summaries.unpack(self.table.keys[column])[2]
+        field, is_in_bag = self.table.layout.fields[number], self.table.layout.level_of(number) > 0
+        words = [Summary(summary).name.lower()] * is_in_bag + [field.label]
+        return field.role == Role.LENGTH, " ".join(words).strip()
+
     def worth_of(self, surprises: np.ndarray) -> np.ndarray:
         """What one rare thing adds to a score."""
         return _WORTH_OF_SURPRISE * (surprises - self.centers[RAREST]).clip(min=0)
@@ -100,9 +117,29 @@ class Oddness:
             found[:, WORDS] = self.near_in_words.distances(self.words.points(matrix))
             found[:, NUMBERS] = self.near_in_numbers.distances(self.measures.points(values))
             found[:, TAILS], found[:, RAREST] = wide.sum(axis=1), strict.max(axis=1, initial=0)
+            unlikely = self.pairs.found(matrix).max(axis=1, initial=0)
+            found[:, RAREST] = np.maximum(found[:, RAREST], unlikely)
             for rare in rare_in(self.rarities, chunk):
                 np.maximum.at(found[:, RAREST], rare.documents, rare.surprises)
         return raw
+
+
+def _are_unknown(table: FeatureTable) -> np.ndarray:
+    """Which columns count the words and the strings that are outside a vocabulary."""
+    _, codes, stated = summaries.unpack(table.keys)
+    readings = [table.layout.source_of(field).reading for field in table._fields]
+    return (
+        np.isin(readings, [Reading.TOKENS, Reading.WHOLE])
+        & (stated == Summary.TIMES)
+        & (codes == 0)
+    )
+
+
+def _rivals(table: FeatureTable) -> np.ndarray:
+    """For each column a number, which the columns of one lone value have in common."""
+    is_lone = [not table.layout.level_of(field) for field in table._fields]
+    paths = np.unique(np.array(table.paths, object), return_inverse=True)[1]
+    return np.where(is_lone, paths, -1 - np.arange(len(table)))
 
 
 def _worth_as_number(table: FeatureTable, running: Collection[str]) -> np.ndarray:

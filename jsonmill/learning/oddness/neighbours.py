@@ -17,16 +17,22 @@ _SAME = 1e-5
 @register
 @attrs.frozen(eq=False)
 class Neighbours:
-    """The rows of a sparse matrix, as its three arrays and its shape."""
+    """The rows of a sparse matrix, as its three arrays and its shape.
+
+    With `has_unit_rows`, a row that is shorter than 1 has the rest of its length to itself.
+    """
 
     parts: tuple[np.ndarray, np.ndarray, np.ndarray]
     shape: tuple[int, int]
+    has_unit_rows: bool
 
     @classmethod
-    def fit(cls, matrix: csr_array, rng: np.random.Generator) -> Neighbours:
+    def fit(
+        cls, matrix: csr_array, rng: np.random.Generator, has_unit_rows: bool = False
+    ) -> Neighbours:
         """Keep a sample of the rows."""
         sample = matrix[rng.permutation(matrix.shape[0])[:_SAMPLE]]
-        return cls((sample.data, sample.indices, sample.indptr), sample.shape)
+        return cls((sample.data, sample.indices, sample.indptr), sample.shape, has_unit_rows)
 
     @functools.cached_property
     def _columns(self) -> np.ndarray:
@@ -40,10 +46,12 @@ class Neighbours:
 
     def _squared_distances(self, matrix: csr_array) -> np.ndarray:
         own = matrix.multiply(matrix).sum(axis=1)[:, None]
-        squares = (own + self._squares - 2 * (matrix @ self._columns)).clip(min=0)
+        products = matrix @ self._columns
+        squares = own + self._squares - 2 * products
         # A training document is not its own neighbour, so it scores as a new one like it would.
         rows, nearest = np.arange(len(squares)), squares.argmin(axis=1)
         is_same = squares[rows, nearest] <= _SAME * (1 + own[:, 0])
+        squares = (2 - 2 * products if self.has_unit_rows else squares).clip(min=0)
         squares[rows[is_same], nearest[is_same]] = np.inf
         return squares
 

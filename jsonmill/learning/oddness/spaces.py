@@ -2,7 +2,7 @@
 
 import attrs
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, hstack
 
 from jsonmill.tree.registry import register
 
@@ -15,26 +15,38 @@ _LARGEST = 1e150
 @register
 @attrs.frozen(eq=False)
 class Words:
-    """Some columns of a table that count things, as tf-idf at length 1."""
+    """Some columns of a table that count things, as tf-idf at length 1.
+
+    What no two documents share brings none closer. It only takes its share of the length, so that
+    a rare word among unique ones does not stand out.
+    """
 
     columns: np.ndarray
     rarities: np.ndarray
+    #: The columns of what was seen once at most, and the rarity of that.
+    unique: np.ndarray
+    utmost: float
 
     @classmethod
-    def fit(cls, matrix: csr_array, columns: np.ndarray) -> Words:
-        """Keep those of the columns that tell documents apart."""
+    def fit(cls, matrix: csr_array, columns: np.ndarray, are_unknown: np.ndarray) -> Words:
+        """Keep those of the columns that tell documents apart. Some stand for all unknown words."""
         count = matrix.shape[0]
-        documents = (matrix[:, columns] > 0).sum(axis=0)
-        telling = (documents > 1) & (documents < count)
-        return cls(columns[telling], 1 + np.log((1 + count) / (1 + documents[telling])))
+        documents = np.where(are_unknown[columns], 1, (matrix[:, columns] > 0).sum(axis=0))
+        rarities, shared = 1 + np.log((1 + count) / (1 + documents)), documents > 1
+        telling = shared & (documents < count)
+        return cls(columns[telling], rarities[telling], columns[~shared], 1 + np.log(count / 2))
 
     def points(self, matrix: csr_array) -> csr_array:
         """A row for each document."""
         counts = matrix[:, self.columns]
         counts.data = (counts.data > 0) * (1 + np.log(counts.data.clip(min=1)))
         weighted = counts @ diags_array(self.rarities)
-        lengths = np.sqrt(weighted.multiply(weighted).sum(axis=1)).clip(min=1e-9)
-        return csr_array(diags_array(1 / lengths) @ weighted, dtype=np.float32)
+        own = matrix[:, self.unique].sum(axis=1) * self.utmost**2
+        lengths = np.sqrt(weighted.multiply(weighted).sum(axis=1) + own)
+        # Documents with no words at all are like each other.
+        weighted = hstack([weighted, csr_array(lengths[:, None] == 0)], "csr", np.float32)
+        weighted.data /= np.where(lengths, lengths, 1).repeat(np.diff(weighted.indptr))
+        return weighted
 
 
 @register

@@ -1,5 +1,6 @@
 """A fitted estimator notices when new documents lose what it relies on, and is silent otherwise."""
 
+import json
 import pickle
 import random
 
@@ -130,6 +131,22 @@ def test_a_key_of_items_is_lost_and_codes_do_not_hide_it():
             clf.predict([{"legs": [leg]}] * 30)
 
 
+def test_json_inside_a_string_drifts_like_any_other():
+    def logged(docs):
+        return [doc | {"box": json.dumps(doc["box"])} for doc in docs]
+
+    clf = jm.JsonClassifier(**QUICK).fit(logged(TRAIN), "late")
+    assert not clf.drift(logged(NEW))
+    assert list(clf.drift(logged(renamed())).vanished_paths) == ["$.box.weight"]
+    with pytest.raises(jm.DriftError, match=r"\$\.box\.kg"):
+        clf.predict(logged(renamed()))
+
+
+def test_a_clock_that_runs_on_is_not_lost():
+    docs = [{"seq": 9000 + 7 * i, "ts": 1.7e9 + 900 * i, "y": i + 0.5} for i in range(400)]
+    assert len(jm.JsonRegressor(**QUICK).fit(docs[:200], "y").predict(docs[300:])) == 100
+
+
 def test_an_estimator_from_a_data_set_is_watched_but_has_no_schema(tmp_path):
     extractor = jm.suggest_extractor(jm.infer_schema(TRAIN), drop=["late"])
     clf = jm.JsonClassifier(**QUICK).fit(
@@ -163,7 +180,14 @@ def test_a_saved_schema_holds_no_rare_value_and_nothing_that_was_dropped(tmp_pat
         doc | {"mail": f"user{i}@example.org", "card": 4_000_000_000 + 7919 * i, "pin": "quokka"}
         for i, doc in enumerate(TRAIN)
     ]
-    jm.save(jm.JsonClassifier(drop=["pin"], **QUICK).fit(docs, "late"), tmp_path / "m.jm")
+    for doc in docs:
+        doc["pair"] = [doc["mail"], 1.5]
+        doc["row"] = [doc["depot"], "quokka"]
+        doc["log"] = json.dumps({"to": doc["mail"], "at": doc["depot"]})
+        doc["auth"] = json.dumps({"pin": "quokka", "at": doc["depot"]})
+    jm.save(
+        jm.JsonClassifier(drop=["..pin", "row[1]"], **QUICK).fit(docs, "late"), tmp_path / "m.jm"
+    )
     schema = jm.load(tmp_path / "m.jm").schema_
     written = pickle.dumps(schema)
     assert b"@example" not in written and b"quokka" not in written and b"north" in written

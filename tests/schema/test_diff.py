@@ -117,6 +117,12 @@ def test_numbers_in_another_unit_have_changed(spell, count):
     assert not any(diff(prices(1, 0), prices(1.03, seed)) for seed in range(1, 4))
 
 
+def test_a_summary_that_lumps_numbers_together_is_no_change():
+    draw = random.Random(0).random
+    values = [1000 + draw() if i % 2 else 10 ** (60 * draw()) for i in range(21_000)]
+    assert not diff(values[:20_000], values[20_000:]) and not diff(values[20_000:], values[:20_000])
+
+
 def test_the_shares_of_categories_have_changed():
     def mix(share, seed):
         draw = random.Random(seed).random

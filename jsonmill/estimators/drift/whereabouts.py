@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from jsonmill.columns.values import as_json, key_text
 from jsonmill.extractors import Extractor
+from jsonmill.extractors.embedded import decode_json
 from jsonmill.schema import Schema
 from jsonmill.tree.errors import brief, nearest
 from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path
@@ -62,6 +63,8 @@ class KnownPaths:
             path in self._paths and path not in self._parents and path != lost
         ):
             return
+        if isinstance(value, str):
+            value = decode_json([value]).get(value)
         if isinstance(value, list):
             for item in value[:_MOST_ITEMS]:
                 yield from self._walk(item, (*path, ITEMS), lost)

@@ -46,6 +46,11 @@ class Pool:
         """The items of the arrays."""
         return self.below(member.items for member in self.members)
 
+    @functools.cached_property
+    def decoded(self) -> Pool:
+        """What the strings hold as JSON."""
+        return self.below(member.decoded for member in self.members)
+
     def as_bag(self) -> Pool:
         """The items, with the lone values among them."""
         lone = (

@@ -72,6 +72,10 @@ class _Comparison:
             self.found.changed_missing[path] = {"old": old.share, "new": new.share}
 
     def values(self, path: str, old: Pool, new: Pool) -> None:
+        if old.decoded.count and new.decoded.count:
+            self.values(path, old.decoded, new.decoded)
+            self.types(path, old, new, None)
+            return
         if are_bags(old, new):
             self.types(path, old, new, None)
             self.inside(path + format_step(ITEMS), old.as_bag(), new.as_bag(), old, new, ARRAY)

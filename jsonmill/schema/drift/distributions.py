@@ -23,15 +23,13 @@ def changed_numbers(old: Pool, new: Pool, significance: float) -> dict[str, Any]
     if not len(ours.points) or not len(theirs.points):
         return None
     points = np.concatenate([ours.points, theirs.points])
-    distance = float(np.abs(_up_to(ours, points) - _up_to(theirs, points)).max())
-    sizes = [min(q.weights.sum(), side.documents) for q, side in ((ours, old), (theirs, new))]
-    # A summary has steps that the numbers themselves had not.
-    blur = sum(
-        0.5 / len(q.points)
-        for q, side in ((ours, old), (theirs, new))
-        if not all(each.is_exact for each in map(side.tally, (NUMBER, STRING)) if each)
+    (our_low, our_high), (their_low, their_high) = (
+        _up_to(ours, old, points),
+        _up_to(theirs, new, points),
     )
-    chance = 2 * math.exp(-2 * max(0, distance - blur) ** 2 / (1 / sizes[0] + 1 / sizes[1]))
+    distance = float(np.max([our_low - their_high, their_low - our_high], initial=0))
+    sizes = [min(q.weights.sum(), side.documents) for q, side in ((ours, old), (theirs, new))]
+    chance = 2 * math.exp(-2 * distance**2 / (1 / sizes[0] + 1 / sizes[1]))
     if distance < _LEAST_DISTANCE or chance >= significance:
         return None
     before, after = (each.at([0.25, 0.5, 0.75]).tolist() for each in (ours, theirs))
@@ -46,9 +44,14 @@ def _numbers(values: Pool) -> Quantiles:
     return found + spelled.values if spelled and spelled.is_credible() else found
 
 
-def _up_to(numbers: Quantiles, points: np.ndarray) -> np.ndarray:
-    ends = np.append(0, numbers.weights.cumsum())
-    return ends[numbers.points.searchsorted(points, "right")] / ends[-1]
+def _up_to(numbers: Quantiles, values: Pool, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that the share of the numbers up to each point may be."""
+    ends = np.append(0, numbers.weights.cumsum()) / numbers.weights.sum()
+    places = numbers.points.searchsorted(points, "right")
+    if all(each.is_exact for each in map(values.tally, (NUMBER, STRING)) if each):
+        return ends[places], ends[places]
+    # A point of a summary stands for the numbers just below it, wherever those are.
+    return ends[places], ends.take(places + 1, mode="clip")
 
 
 def changed_categories(

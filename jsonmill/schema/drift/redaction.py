@@ -1,5 +1,6 @@
 """Statistics from which no document can be read back, to be saved with a model."""
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -8,7 +9,7 @@ import attrs
 import numpy as np
 
 from jsonmill.columns.values import NUMBER, STRING
-from jsonmill.schema.statistics.sketches import Distinct, Members, Quantiles, VectorSample
+from jsonmill.schema.statistics.sketches import Distinct, Members, Quantiles, Sample, VectorSample
 from jsonmill.schema.statistics.stats import Stats
 from jsonmill.schema.statistics.tally import Tally
 from jsonmill.tree.paths import ITEMS, VALUES, Path
@@ -28,20 +29,26 @@ def redacted(stats: Stats, unread: Collection[Path], path: Path = ()) -> Stats:
 
     fields = {key: below(field, key) for key, field in stats.fields.items()}
     rest = below(stats.rest, VALUES)
+    positions = [below(each, place) for place, each in enumerate(stats.positions)]
+    # What is left out of an array or of JSON in a string is also among the values of the whole.
+    inner = {each[len(path)] for each in unread if each[: len(path)] == path != each}
+    has_items = not any(step is ITEMS or isinstance(step, int) for step in inner)
+    least = {STRING: math.inf if inner and stats.decoded else _COMMON, NUMBER: _COMMON}
     return attrs.evolve(
         stats,
-        tallies={kind: _common(tally, kind) for kind, tally in stats.tallies.items()},
-        items=below(stats.items, ITEMS),
-        vectors=stats.vectors and _by_position(stats.vectors),
+        tallies={kind: _common(tally, least.get(kind, 0)) for kind, tally in stats.tallies.items()},
+        items=below(stats.items, ITEMS) if has_items else None,
+        vectors=_by_position(stats.vectors) if has_items and stats.vectors else None,
+        positions=positions if has_items else [],
+        decoded=stats.decoded and redacted(stats.decoded, unread, path),
         fields={key: field for key, field in fields.items() if field is not None},
         keys=rest and stats.keys and redacted(stats.keys, ()),
         rest=rest,
     )
 
 
-def _common(tally: Tally, kind: str) -> Tally:
+def _common(tally: Tally, least: float) -> Tally:
     known = tally.known()
-    least = _COMMON if kind in (STRING, NUMBER) else 0
     common = Counter(dict(sorted(pair for pair in known.items() if pair[1] >= least)))
     if tally.is_exact and len(common) == len(known):
         return attrs.evolve(tally, counts=common)
@@ -57,13 +64,16 @@ def _common(tally: Tally, kind: str) -> Tally:
 
 
 def _thinned(part: Any) -> Any:
-    """A summary with a few quantiles in place of many, and no filter of members."""
+    """A summary with a few quantiles in place of many, and with no sample and no filter."""
     if isinstance(part, Quantiles):
         if not len(part.points):
             return part
-        ends = np.linspace(0, part.weights.sum(), _QUANTILES + 1).round().astype(np.int64)
-        weights = np.diff(ends := np.unique(ends))
-        return Quantiles(part.at((ends[1:] - weights / 2) / ends[-1]), weights)
+        shares = np.arange(1, _QUANTILES + 1) / _QUANTILES
+        kept = part.points.searchsorted(np.unique(part.at(shares)), "right") - 1
+        weights = np.diff(part.weights.cumsum()[kept], prepend=0)
+        return attrs.evolve(part, points=part.points[kept], weights=weights)
+    if isinstance(part, Sample):
+        return Sample()
     if isinstance(part, Members):
         return None
     if not attrs.has(type(part)):

@@ -190,7 +190,7 @@ def test_a_saved_schema_holds_no_rare_value_and_nothing_that_was_dropped(tmp_pat
     )
     schema = jm.load(tmp_path / "m.jm").schema_
     written = pickle.dumps(schema)
-    assert b"@example" not in written and b"quokka" not in written and b"north" in written
+    assert [word for word in (b"@example", b"quokka", b"north") if word in written] == [b"north"]
     assert schema["card"].top() == [] and len(schema["card"].numbers.points) <= 50
     assert (schema.count, schema["mail"].distinct) == (300, 300)
     assert "mail" in repr(schema) and "mail" in schema.to_html()

@@ -74,7 +74,7 @@ class Watch:
             elif longest >= max(_LONG_RUN, 2 * lacked):
                 number = self._documents - count + end
                 lost[path] = f"a long run of documents up to number {number:,}"
-            elif is_nearly_all and lacking:
+            elif lacking >= _NEARLY_ALL * count:
                 odd[path] = 1
             elif lacking >= 2 * foretold + _FEWEST_WITNESSES and path not in self._examples:
                 odd[path] = _FEWEST_WITNESSES

@@ -94,7 +94,7 @@ class ClassOutcomes(Outcomes):
                 Axis("precision"),
                 ((0, 1), (share, share)),
                 (recall.repeat(2)[1:-1], precision.repeat(2)[:-2]),
-                (recalled, [ratio(hits, hits + false)]),
+                (recalled, [hits / (hits + false or 1)]),
             ),
             *charts,
         ]

@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import Any
 
 import jinja2
 
@@ -68,7 +67,7 @@ def _explained(
     mistakes: list[Mistake], exams: Sequence[Exam]
 ) -> list[tuple[Mistake, str, Explanation | None]]:
     """Each mistake, its place, and its explanation by the fold that made it."""
-    found: dict[int, Any] = {}
+    found: dict[int, tuple[str, Explanation | None]] = {}
     start = 0
     for exam in exams:
         count = len(exam.answers.labels)

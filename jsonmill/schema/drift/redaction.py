@@ -11,6 +11,7 @@ import numpy as np
 from jsonmill.columns.values import NUMBER, STRING
 from jsonmill.schema.statistics.sketches import Distinct, Members, Quantiles, Sample, VectorSample
 from jsonmill.schema.statistics.stats import Stats
+from jsonmill.schema.statistics.string_tally import Spelling
 from jsonmill.schema.statistics.tally import Tally
 from jsonmill.tree.paths import ITEMS, VALUES, Path
 
@@ -72,6 +73,8 @@ def _thinned(part: Any) -> Any:
         kept = part.points.searchsorted(np.unique(part.at(shares)), "right") - 1
         weights = np.diff(part.weights.cumsum()[kept], prepend=0)
         return attrs.evolve(part, points=part.points[kept], weights=weights)
+    if isinstance(part, Spelling):
+        return Spelling(_thinned(part.values), part.placeholders)
     if isinstance(part, Sample):
         return Sample()
     if isinstance(part, Members):

@@ -1,6 +1,7 @@
 """A fingerprint of the user's own code, and of all that it refers to."""
 
 import dis
+import functools
 import hashlib
 import os
 import pickle
@@ -70,16 +71,12 @@ class _Describer(pickle.Pickler):
                 return obj.__name__
             case property():
                 return obj.fget, obj.fset
+            case staticmethod() | classmethod() | functools._lru_cache_wrapper():
+                return type(obj), obj.__wrapped__
             case types.ModuleType() | types.FunctionType() | type():
                 return self._code(obj)
-        # A decorator's result, such as a cache, would go by its name.
-        if hasattr(type(obj), "__get__") or callable(obj):
-            for name in ("__wrapped__", "py_func"):
-                if (inner := getattr(obj, name, None)) is not None:
-                    return type(obj), inner, getattr(obj, "__self__", None)
-            if hasattr(type(obj), "__get__") and hasattr(obj, "func"):
-                return type(obj), vars(obj), obj.func
-        return None
+        # numba's functions would go by a random name.
+        return [obj.py_func] if callable(obj) and hasattr(obj, "py_func") else None
 
     def _code(self, code: Any) -> Any:
         if code in self._seen:

@@ -23,7 +23,7 @@ from jsonmill.tree.walk import Tree, map_tree, subtree, walk
 
 # Settings that say which values are read, or how a vocabulary is learned, not what a code means.
 # Settings that play no part in equality, nor in a summary.
-_UNSHOWN = dict.fromkeys(("reason", "respell"))
+_UNSHOWN = dict.fromkeys(("reason", "respell", "key_hashes"))
 _INCIDENTAL = {"reason", "na_values", "min_count", "max_size", "vectors", "freeze"}
 
 

@@ -20,6 +20,9 @@ from jsonmill.nodes import ArrayNode, Node
 from jsonmill.nodes.buffers import Dense
 from jsonmill.tree.validators import one_of
 
+_EXPECTED = "a date or an epoch number"
+# Beside later times, a smaller number is a code or a count, and no time early in 1970.
+_SMALL = 1e7
 #: A day, a week and a year, in seconds.
 CYCLES = np.array([1, 7, 365.2425]) * 86_400
 
@@ -79,9 +82,14 @@ class ExtractDatetime(Numeric):
     def numbers(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
         texts = list(set(column.values(STRING))) if STRING in column.kinds() else []
         parse = self._parsed(texts).get
-        times, present = column.numbers(self.na_values, parse, "a date or an epoch number")
+        times, present = column.numbers(self.na_values, parse, _EXPECTED)
         if self.unit == "auto" and NUMBER in column.kinds():
-            times[column.rows(NUMBER)] = epoch_seconds(times[column.rows(NUMBER)])
+            rows = column.positions(NUMBER)
+            times[rows] = epoch_seconds(times[rows])
+            if self.limits and self.limits[0] > _SMALL:
+                small = rows[present[rows] & (abs(times[rows]) < _SMALL)]
+                column.reject(small, _EXPECTED)
+                present[small] = False
         return times, present
 
     def _parsed(self, texts: list[str]) -> dict[str, float]:
@@ -91,7 +99,7 @@ class ExtractDatetime(Numeric):
         times = parse_times(texts, self.day_first) * self.per_second
         if len(others := np.flatnonzero(np.isnan(times))) and self.unit == "auto":
             numbers = np.array([parse_decimal(texts[row]) for row in others.tolist()], np.float64)
-            times[others] = epoch_seconds(numbers)
+            times[others] = np.where(abs(numbers) >= _SMALL, epoch_seconds(numbers), np.nan)
         return dict(compress(zip(texts, times.tolist()), np.isfinite(times).tolist()))
 
     @override

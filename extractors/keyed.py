@@ -1,11 +1,13 @@
 """Objects: with fixed keys, with keys that are data, or with both."""
 
 import functools
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, override
 
 import attrs
+import numpy as np
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import OBJECT, key_text
@@ -21,6 +23,11 @@ from jsonmill.tree.validators import instance_of
 _PRESENCE = ExtractPresence()
 
 
+def key_hash(key: str) -> int:
+    """Sixteen bits: enough to catch most slips, and too few to give a key away."""
+    return zlib.crc32(key.encode("utf-8", "surrogatepass")) >> 16
+
+
 def _as_keys(keys: Iterable[str]) -> tuple[str, ...]:
     return (keys,) if isinstance(keys, str) else tuple(sorted(set(map(key_text, keys))))
 
@@ -29,7 +36,8 @@ def _as_keys(keys: Iterable[str]) -> tuple[str, ...]:
 class ExtractMap(Container):
     """An object whose keys are data, as a `BagNode` with a ``key`` and a ``value`` for each entry.
 
-    Entries are sorted by key. The keys in `exclude` are not read.
+    Entries are sorted by key. The keys in `exclude` are not read. `key_hashes` holds the
+    `key_hash` of the keys that were seen, so that `drop` can tell a slip from a key.
 
     >>> from jsonmill import ExtractScalar, ExtractString
     >>> ExtractMap(ExtractString(), ExtractScalar()).batch([{"u1": 3, "u7": 4}, {}]).lengths
@@ -39,6 +47,7 @@ class ExtractMap(Container):
     key: Extractor = attrs.field(converter=checked)
     value: Extractor = attrs.field(converter=checked)
     exclude: tuple[str, ...] = attrs.field(default=(), converter=_as_keys)
+    key_hashes: np.ndarray | None = attrs.field(default=None, eq=False, kw_only=True)
 
     expects = (OBJECT,)
 
@@ -83,6 +92,8 @@ class ExtractMap(Container):
     def knows(self, key: str) -> bool | None:
         if key in self.exclude:
             return True
+        if self.key_hashes is not None:
+            return None if key_hash(key) in self.key_hashes else False
         known = self.key.categories if isinstance(self.key, ExtractCategorical) else None
         return None if known is None else key in known
 

@@ -12,6 +12,7 @@ from jsonmill.columns.column import Column, Mismatch
 from jsonmill.columns.values import KINDS
 from jsonmill.extractors.base import Extractor, checked_children
 from jsonmill.extractors.decoding import UNSEEN, is_blank
+from jsonmill.extractors.positions import ExtractPositions
 from jsonmill.extractors.respelling import Container, nearest_spelling, rows_of
 from jsonmill.nodes import Node, ProductNode
 
@@ -49,7 +50,9 @@ class ExtractMultiple(Container):
             missed = rows_of(column, chain.from_iterable(by_view))
             if (other := self.respelled(column, missed)) is not column:
                 return self._as_spelled.extract(other)
-        if all(by_view):
+        # A view of some positions is silent about the others, which it does not read.
+        whole = [m for m, view in zip(by_view, self.views.values()) if not _is_partial(view)]
+        if all(by_view := whole or by_view):
             reported.extend(_read_by_none(column, by_view))
         return ProductNode.trusted(children, len(column))
 
@@ -82,6 +85,10 @@ class ExtractMultiple(Container):
     @override
     def summary(self) -> str:
         return "ExtractMultiple"
+
+
+def _is_partial(view: Extractor) -> bool:
+    return isinstance(view, ExtractPositions) and view.rest is None
 
 
 def _loss(value: Any) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, override
 
 import click
@@ -75,11 +75,11 @@ def check_found(documents: int, why: str = "") -> None:
         raise ReadError(f"found no documents{why}")
 
 
-def schema_of(docs: Source, jobs: int) -> Schema:
+def schema_of(docs: Source, jobs: int, unread: Iterable[str] = ()) -> Schema:
     """The schema of some documents. It is a failure if there are none."""
     # If every line was skipped, the warning about that belongs in the failure's one line.
     with warnings.catch_warnings(record=True) as caught:
-        schema = infer_schema(docs, n_jobs=jobs)
+        schema = infer_schema(docs, n_jobs=jobs, unread=unread)
     check_found(schema.count, "".join(f"; {each.message}" for each in caught))
     for each in caught:
         warnings.showwarning(each.message, each.category, each.filename, each.lineno)

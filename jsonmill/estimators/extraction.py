@@ -51,7 +51,7 @@ def extracted(examples: Examples, settings: Settings) -> Extracted:
     given = None if settings.extractor is None else checked(settings.extractor)
     if is_extracted(data := examples.data):
         return Extracted(_extractor_of(data, given, examples, settings), data, examples.rows, None)
-    schema = infer_schema(examples.documents)
+    schema = infer_schema(examples.documents, unread=_listed(settings.drop))
     check_count(schema.count, len(examples.rows))
     extractor = (
         _suggested(schema, examples, settings) if given is None else _edited(given, settings)
@@ -102,7 +102,7 @@ def _edited(extractor: Extractor, settings: Settings) -> Extractor:
 
 
 def _suggested(schema: Schema, examples: Examples, settings: Settings) -> Extractor:
-    everything = cache(lambda: infer_schema(examples.data))
+    everything = cache(lambda: infer_schema(examples.data, unread=_listed(settings.drop)))
 
     def is_wanted(path: str) -> bool:
         """A rare path may occur only in documents that are left out, and is no slip for that."""

@@ -1,22 +1,32 @@
 """One streaming pass from documents to a schema."""
 
+from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from jsonmill.columns.column import Column
 from jsonmill.schema.schema import Schema
 from jsonmill.schema.statistics.folding import fold_maps
-from jsonmill.schema.statistics.stats import PathCount, Stats, too_many_paths
+from jsonmill.schema.statistics.intake import Intake, too_many_paths
+from jsonmill.schema.statistics.stats import Stats
 from jsonmill.schema.statistics.tally import spill_to_fit
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.parallel import map_parts
 from jsonmill.sources.source import Part, each_column
 from jsonmill.tree.limits import MAX_PATHS
+from jsonmill.tree.paths import Path, parse_pattern
 
 _CHUNKS_BETWEEN_CHECKS = 8
 
 
-def infer_schema(docs: Any, *, max_documents: int | None = None, n_jobs: int = 1) -> Schema:
+def infer_schema(
+    docs: Any,
+    *,
+    max_documents: int | None = None,
+    n_jobs: int = 1,
+    unread: Iterable[str] | str = (),
+) -> Schema:
     """Gather statistics for every path, in one pass and in bounded memory.
 
     Parameters
@@ -26,6 +36,8 @@ def infer_schema(docs: Any, *, max_documents: int | None = None, n_jobs: int = 1
         Read only the first so many. By default all are read.
     n_jobs : int
         The number of joblib workers. It never changes the result.
+    unread : paths
+        Those that will be dropped. There, a value that is not JSON, such as bytes, counts as null.
 
     >>> infer_schema([{"tags": ["a", "b"]}, {"tags": ["a"], "size": 3}])
     2 documents: object
@@ -36,22 +48,25 @@ def infer_schema(docs: Any, *, max_documents: int | None = None, n_jobs: int = 1
     source = as_source(docs)
     if max_documents is not None:
         source = as_source(list(islice(source, max_documents)))
-    total = None
-    for stats in map_parts(_infer_part, source, n_jobs):
+    total, patterns = (
+        None,
+        tuple(map(parse_pattern, [unread] if isinstance(unread, str) else unread)),
+    )
+    for stats in map_parts(partial(_infer_part, patterns), source, n_jobs):
         total = stats if total is None else _within_limit(total.absorb(stats))
     return Schema(total or Stats())
 
 
-def _infer_part(part: Part) -> Stats:
-    stats, paths = Stats(), PathCount()
+def _infer_part(unread: tuple[Path, ...], part: Part) -> Stats:
+    stats, intake = Stats(), Intake(unread)
 
     def update(column: Column) -> None:
-        stats.update(column, len(column), 0, paths)
+        stats.update(column, len(column), 0, intake)
 
     for chunks, _ in enumerate(each_column(part, update), 1):
-        if paths.count > MAX_PATHS:
+        if intake.paths > MAX_PATHS:
             stats = _within_limit(stats)
-            paths.count = stats.size()
+            intake.paths = stats.size()
         elif chunks % _CHUNKS_BETWEEN_CHECKS == 0:
             spill_to_fit(stats.all_tallies())
     return _within_limit(stats)

@@ -26,7 +26,7 @@ def test_keeps_the_laws_and_takes_other_strings_as_missing():
 
 
 def test_rich_rules_read_measures_but_not_ids():
-    docs = [{"speed": f"{10 * (i % 9)} ft.", "id": f"user{i}"} for i in range(90)]
+    docs = [{"speed": f"up to {10 * (i % 9)} ft.", "id": f"user{i}"} for i in range(90)]
     extractor = jm.suggest_extractor(jm.infer_schema(docs), rules=jm.RICH_RULES)
     assert isinstance(extractor["speed"].children["number"], jm.ExtractFirstNumber)
     assert isinstance(extractor["id"], jm.ExtractTokens)

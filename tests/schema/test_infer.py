@@ -144,3 +144,42 @@ def test_what_is_left_out_inside_a_bag_says_so():
 def test_lone_surrogates_are_counted_past_the_cap():
     schema = jm.infer_schema(f"\ud83d{i}" for i in range(9000))
     assert schema.distinct == pytest.approx(9000, rel=0.1)
+
+
+@pytest.mark.parametrize("unread", ["a", "a[*].raw", "$..raw", "a.raw"])
+def test_a_value_that_is_not_json_is_null_where_it_will_not_be_read(unread):
+    docs = [{"a": [{"raw": b"x", "n": 1}]}]
+    assert jm.infer_schema(docs, unread=unread)["a[*].raw"].nulls == 1
+    with pytest.raises(jm.ReadError, match=r"\$\.b holds"):
+        jm.infer_schema([docs[0] | {"b": b"y"}], unread=unread)
+
+
+@pytest.mark.parametrize("cut", [90, 700, 1999])
+def test_where_documents_are_split_changes_no_map_and_no_scale(cut):
+    r = random.Random(0)
+    docs = [
+        {
+            "map": {"".join(r.choices("abcdefgh", k=6)): 1.5}
+            | ({"usual": 2.5} if r.random() < (0.06 if i < 700 else 0.2) else {}),
+            "vector": [r.random() for _ in range(40)],
+            "numbers": [r.gauss(0, 1) for _ in range(i % 9)],
+        }
+        for i in range(2000)
+    ]
+    merged = jm.infer_schema(docs[:cut]) + jm.infer_schema(docs[cut:])
+    ours, whole = (
+        jm.suggest_extractor(s, rules=jm.RICH_RULES) for s in (merged, jm.infer_schema(docs))
+    )
+    assert "$.map.usual" in whole.paths()
+    assert ours == whole
+
+
+@pytest.mark.parametrize("count", [300, 9000])
+def test_a_mistyped_drop_is_caught_under_a_map(count):
+    schema = jm.infer_schema({"users": {f"u{i}": {"name": "a", "age": i}}} for i in range(count))
+    extractor = jm.suggest_extractor(schema)
+    for drop in (extractor.drop, lambda path: jm.suggest_extractor(schema, drop=path)):
+        with pytest.raises(jm.PathError, match=r"nearest path is \$\.users\.\*\.name"):
+            drop("users.name")
+    dropped = jm.suggest_extractor(schema, drop="users.u250")
+    assert dropped == extractor.drop("users.u250", map_key=count > 4096) != extractor

@@ -1,6 +1,7 @@
 """What values mean, through the suggested extractor: times, amounts, addresses, JSON and rows."""
 
 import json
+import pickle
 import random
 import string
 from datetime import UTC, datetime, timedelta
@@ -266,3 +267,29 @@ def test_trees_of_meanings_obey_the_laws_save_and_train(tmp_path):
         assert jm.load(tmp_path / "tree.jm") == tree
     assert extractor.decode(extractor(docs[0]))[0]["from"] == "10.0.1.1"
     assert jm.build_model(extractor, dim=4)(extractor.batch(docs)).isfinite().all()
+
+
+def test_an_item_that_no_view_reads_is_reported():
+    with pytest.warns(jm.MismatchWarning, match=r"\$\[\*\]"):
+        suggested([["a", "bc"[i % 2]] for i in range(20)])(["a", "b", {}])
+
+
+def test_a_saved_estimator_keeps_no_rare_string_and_nothing_dropped_inside_json(tmp_path):
+    docs = [
+        {"log": json.dumps({"n": i % 2, "pin": "hush"}), "row": [f"rare {i}", i], "s": f"rare {i}"}
+        for i in range(40)
+    ]
+    fitted = jm.JsonClassifier(drop=["log.pin"], learners=["linear"]).fit(docs, [0, 1] * 20)
+    jm.save(fitted, tmp_path / "model.jm")
+    kept = pickle.dumps(jm.load(tmp_path / "model.jm").schema_)
+    assert b"hush" not in kept
+    assert b"rare 7" not in kept
+
+
+def test_features_see_the_true_times_past_their_limits():
+    docs = [{"at": 1_700_000_000 + 100 * i} for i in range(50)]
+    table = (
+        jm.JsonVectorizer().fit(docs).transform([{"at": 1_700_000_000 + 10**k} for k in (4, 5, 6)])
+    )
+    first, second = np.diff(table.toarray()[:, 0])
+    assert second / first == pytest.approx(10, rel=0.01)

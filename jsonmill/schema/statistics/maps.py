@@ -43,6 +43,13 @@ def data_keys(keys: Mapping[str, Key], objects: int, map_kinds: Collection[str] 
     return folded | {name for name in (*rare, *numbered) if keys[name].kind in kinds}
 
 
+def borderline(keys: Mapping[str, Key], objects: int) -> set[str]:
+    """The keys that may yet prove to be fields, if there are few enough to wait and see."""
+    common = {name: key for name, key in keys.items() if key.seen > max(1, objects / 40)}
+    found = common.keys() - {name for family in _families(common) for name in family}
+    return found if len(found) <= MANY_KEYS else set()
+
+
 def _families(keys: Mapping[str, Key]) -> list[dict[str, Key]]:
     """Keys that differ only in a number or a hash."""
     families: dict[str, dict[str, Key]] = defaultdict(dict)

@@ -191,7 +191,7 @@ class Profile(Tree):
                 yield name, True
 
     def _in_map(self, key: str) -> bool:
-        return self.stats.keys is not None and key in self.stats.keys.tallies[STRING].known()
+        return self.stats.keys is not None and not self.stats.keys.tallies[STRING].unseen([key])
 
     def __getitem__(self, path: str) -> Self:
         """The schema at a path."""

@@ -1,6 +1,7 @@
 """Mergeable summaries of bounded size: a distinct count, a filter and a sample."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import numpy as np
@@ -103,20 +104,28 @@ def _mixed(fingerprints: np.ndarray) -> np.ndarray:
 @register
 @attrs.frozen(eq=False)
 class VectorSample:
-    """Every `stride`-th of `seen` arrays of one length, with NaN for null items."""
+    """Of `seen` arrays of one length, all while they are few, then those with the least hashes.
+
+    Null items are NaN.
+    """
 
     rows: np.ndarray
     seen: int
-    stride: int = 1
+
+    @classmethod
+    def from_version_1(cls, saved: Mapping[str, Any]) -> dict[str, Any]:
+        """Today's settings for those of a sample that took every so many arrays."""
+        return {"rows": saved["rows"], "seen": saved["seen"]}
 
     def __add__(self, other: VectorSample) -> VectorSample:
-        stride = max(self.stride, other.stride)
-        skip = -self.seen % stride // other.stride
-        ours = self.rows[:: stride // self.stride]
-        rows = np.concatenate([ours, other.rows[skip :: stride // other.stride]])
-        while rows.size > _CELLS and len(rows) > 128:
-            rows, stride = rows[::2].copy(), stride * 2
-        return VectorSample(rows, self.seen + other.seen, stride)
+        rows, seen = np.concatenate([self.rows, other.rows]), self.seen + other.seen
+        if seen > (most := max(128, _CELLS // rows.shape[1])):
+            bits = (rows + 0.0).view(np.uint64)
+            factors = _mixed(np.arange(1, rows.shape[1] + 1)) | np.uint64(1)
+            hashes = _mixed((bits ^ (bits >> np.uint64(32))) @ factors)
+            # Many copies of one array would crowd out all others.
+            rows = rows[np.unique(hashes, return_index=True)[1][:most]]
+        return VectorSample(rows, seen)
 
     def standardisation(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
         """`Quantiles.standardisation` for each position."""

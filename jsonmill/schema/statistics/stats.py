@@ -11,39 +11,18 @@ from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import ARRAY, BOOLEAN, FOREIGN, NULL, NUMBER, OBJECT, STRING
 from jsonmill.extractors.embedded import decode_json
 from jsonmill.nodes.offsets import lengths_of
-from jsonmill.schema.statistics.maps import MANY_KEYS, Key, data_keys
+from jsonmill.schema.statistics.intake import Intake
+from jsonmill.schema.statistics.maps import MANY_KEYS, Key, borderline, data_keys
 from jsonmill.schema.statistics.sketches import VectorSample
 from jsonmill.schema.statistics.string_tally import KeyTally, StringTally
 from jsonmill.schema.statistics.tally import NumberTally, Tally
-from jsonmill.tree.errors import LimitError, ReadError, brief
-from jsonmill.tree.limits import MAX_DEPTH, MAX_PATHS, too_deep
-from jsonmill.tree.paths import format_path
+from jsonmill.tree.limits import MAX_DEPTH, too_deep
 from jsonmill.tree.registry import register
 
 MAX_VECTOR_LENGTH, MAX_POSITIONS = 4096, 64
 # Beside a map, a new key is a field if it comes this often at once, unless there are too many.
 _COMMON, _MANY_FIELDS = 16, 512
 _TALLIES = {BOOLEAN: Tally, NUMBER: NumberTally, STRING: StringTally, ARRAY: NumberTally}
-
-
-class PathCount:
-    """Counts new paths, so that one huge document is refused before all its paths are built."""
-
-    count = 0
-
-    def add(self, paths: int) -> None:
-        """Note new paths. Maps may yet fold some of them, hence the margin."""
-        self.count += paths
-        if self.count > 2 * MAX_PATHS:
-            raise too_many_paths()
-
-
-def too_many_paths() -> LimitError:
-    """The refusal at the limit on paths."""
-    return LimitError(
-        f"the documents have more than {MAX_PATHS:,} paths after maps are folded, which is the "
-        "limit; read a part of them with at="
-    )
 
 
 @register
@@ -87,23 +66,20 @@ class Stats:
     positions: list[Stats] = attrs.Factory(list)
     decoded: Stats | None = None
 
-    def update(self, column: Column, count: int, depth: int, paths: PathCount) -> None:
+    def update(self, column: Column, count: int, depth: int, intake: Intake) -> None:
         """Take in a column that holds `count` values, nulls included."""
         self.count += count
         for kind, seen in column.kinds().items():
+            if kind == FOREIGN:
+                intake.check_foreign(column)
+                continue
             self.kinds[kind] = self.kinds.get(kind, 0) + seen
             if kind == OBJECT:
-                self._update_objects(column.only(OBJECT), _deeper(depth), paths)
+                self._update_objects(column.only(OBJECT), _deeper(depth), intake)
             elif kind == ARRAY:
-                self._update_arrays(column.only(ARRAY), _deeper(depth), paths)
+                self._update_arrays(column.only(ARRAY), _deeper(depth), intake)
             elif kind == STRING:
-                self._update_strings(column, depth, paths)
-            elif kind == FOREIGN:
-                value = column.values(FOREIGN)[0]
-                raise ReadError(
-                    f"{format_path(column.path)} holds {brief(value)}, and a "
-                    f"{type(value).__name__} has no JSON counterpart; convert or remove it"
-                )
+                self._update_strings(column, depth, intake)
             else:
                 self._tally(kind).update(column)
 
@@ -112,15 +88,15 @@ class Stats:
             self.tallies[kind] = _TALLIES[kind]()
         return self.tallies[kind]
 
-    def _update_strings(self, column: Column, depth: int, paths: PathCount) -> None:
+    def _update_strings(self, column: Column, depth: int, intake: Intake) -> None:
         if self._tally(STRING).update_with_json(column) or self.decoded:
             texts = column.values(STRING)
             held = decode_json(set(texts))
             if values := [held[text] for text in texts if text in held]:
                 self.decoded = self.decoded or Stats()
-                self.decoded.update(ObjectColumn(values), len(values), depth, paths)
+                self.decoded.update(ObjectColumn(values), len(values), depth, intake)
 
-    def _update_arrays(self, column: Column, depth: int, paths: PathCount) -> None:
+    def _update_arrays(self, column: Column, depth: int, intake: Intake) -> None:
         items, offsets = column.items()
         lengths = lengths_of(offsets)[column.rows(ARRAY)]
         counts = np.bincount(lengths)
@@ -141,7 +117,7 @@ class Stats:
                 positions = [_of(values[place::longest]) for place in range(longest)]
         self._add_shapes(sample, positions)
         self.items = self.items or Stats()
-        self.items.update(items, len(items), depth, paths)
+        self.items.update(items, len(items), depth, intake)
 
     def _add_shapes(self, sample: VectorSample | None, positions: list[Stats]) -> None:
         """Take in the vectors or the positions of some arrays, before their items."""
@@ -160,24 +136,24 @@ class Stats:
         else:
             self.vectors = None
 
-    def _update_objects(self, column: Column, depth: int, paths: PathCount) -> None:
+    def _update_objects(self, column: Column, depth: int, intake: Intake) -> None:
         counts = column.key_counts()
         if self.rest is not None:
-            self._admit_late_keys(counts, paths)
+            self._admit_late_keys(counts, intake)
         elif not counts.keys() <= self.fields.keys():
-            self._admit_keys(column, paths)
+            self._admit_keys(column, intake)
         known = [key for key in self.fields if key in counts]
         for key, values in zip(known, column.fields(known)):
-            self.fields[key].update(values, counts[key], depth, paths)
+            self.fields[key].update(values, counts[key], depth, intake)
         if len(known) < len(counts):
             others = dict(counts)
             for key in known:
                 del others[key]
             self._count_keys(others)
             values = column.entries(exclude=known)[1]
-            self._map()[1].update(values, len(values), depth, paths)
+            self._map()[1].update(values, len(values), depth, intake)
 
-    def _admit_keys(self, column: Column, paths: PathCount) -> None:
+    def _admit_keys(self, column: Column, intake: Intake) -> None:
         """Make fields of new keys, unless there are so many that they can be seen to be data."""
         counts = column.key_counts()
         new = [key for key in counts if key not in self.fields]
@@ -190,17 +166,19 @@ class Stats:
             for name, field in self.fields.items():
                 keys[name] = Key(field.count + counts.get(name, 0), field.main_kind())
             if folded := data_keys(keys, self.kinds[OBJECT]):
+                # Whether a key near the border is rare must not hang on where this chunk ends.
+                folded -= borderline(keys, self.kinds[OBJECT])
                 self.fold(folded)
                 new = [key for key in new if key not in folded]
-        paths.add(len(new))
+        intake.add_paths(len(new))
         self.fields.update({key: Stats() for key in new})
 
-    def _admit_late_keys(self, counts: Mapping[str, int], paths: PathCount) -> None:
+    def _admit_late_keys(self, counts: Mapping[str, int], intake: Intake) -> None:
         """Make fields of frequent keys that are new to the map. Folding may yet move them back."""
         frequent = [key for key, seen in counts.items() if seen >= _COMMON]
         new = self._outside_map(key for key in frequent if key not in self.fields)
         if len(self.fields) + len(new) <= _MANY_FIELDS:
-            paths.add(len(new))
+            intake.add_paths(len(new))
             self.fields.update({key: Stats() for key in new})
 
     def _outside_map(self, keys: Iterable[str]) -> list[str]:
@@ -293,7 +271,7 @@ class Stats:
 
 def _of(scalars: list[Any]) -> Stats:
     stats = Stats()
-    stats.update(ObjectColumn(scalars), len(scalars), 0, PathCount())
+    stats.update(ObjectColumn(scalars), len(scalars), 0, Intake())
     return stats
 
 

@@ -204,7 +204,7 @@ class KeyTally(StringTally):
 
     def unseen(self, keys: Iterable[str]) -> list[str]:
         """Those of some keys that were surely never counted."""
-        keys = [key for key in keys if key not in self.counts]
+        keys = [key for key in keys if key not in self.counts and key not in self.frequent]
         if self.members is None or not keys:
             return keys
         return list(compress(keys, ~self.members.may_hold(self._fingerprints(keys))))

@@ -1,5 +1,7 @@
 """The rules for objects, for JSON in strings, and for values of several kinds."""
 
+import numpy as np
+
 from jsonmill.columns.values import ARRAY, OBJECT, STRING
 from jsonmill.extractors import (
     ExtractDict,
@@ -12,6 +14,7 @@ from jsonmill.extractors import (
     ExtractUnion,
 )
 from jsonmill.extractors.embedded import OPENING, decode_json
+from jsonmill.extractors.keyed import key_hash
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.sketches import Distinct
 from jsonmill.schema.statistics.spellings import strings_of
@@ -47,9 +50,14 @@ def record(schema: Profile, suggest: Suggester) -> Extractor | None:
         return ExtractDict(fields, omitted=omitted, presence=presence).because(
             "objects with fixed keys"
         )
-    keys = category(schema.map_keys, suggest) or ExtractString().because("keys of many spellings")
+    keys, hashes = category(schema.map_keys, suggest), None
+    if keys is None:
+        keys = ExtractString().because("keys of many spellings")
+        hashes = np.array(sorted(set(map(key_hash, strings_of(schema.map_keys)))), np.uint16)
     reason = f"{schema.map_keys.distinct_text()} keys that come and go, so they are data"
-    rest = ExtractMap(keys, suggest(schema.rest), exclude=omitted).because(reason)
+    rest = ExtractMap(keys, suggest(schema.rest), exclude=omitted, key_hashes=hashes).because(
+        reason
+    )
     if not chosen:
         return rest
     both = ExtractDict(fields, rest, omitted=omitted, presence=presence)

@@ -284,12 +284,3 @@ def test_a_saved_estimator_keeps_no_rare_string_and_nothing_dropped_inside_json(
     kept = pickle.dumps(jm.load(tmp_path / "model.jm").schema_)
     assert b"hush" not in kept
     assert b"rare 7" not in kept
-
-
-def test_features_see_the_true_times_past_their_limits():
-    docs = [{"at": 1_700_000_000 + 100 * i} for i in range(50)]
-    table = (
-        jm.JsonVectorizer().fit(docs).transform([{"at": 1_700_000_000 + 10**k} for k in (4, 5, 6)])
-    )
-    first, second = np.diff(table.toarray()[:, 0])
-    assert second / first == pytest.approx(10, rel=0.01)

@@ -12,6 +12,7 @@ import io
 import itertools
 import multiprocessing
 import os
+import resource
 import shutil
 import tempfile
 import time
@@ -36,6 +37,9 @@ def write_input(path: Path, megabytes: float) -> Path:
         while left > 0:
             left -= file.write(b'{"serial":%d,' % serial + next(lines)[1:])
             serial += 1
+        # Or the disk would still be taking the input while the shards are timed.
+        file.flush()
+        os.fsync(file.fileno())
     return path
 
 
@@ -47,7 +51,7 @@ def clocked(work) -> float:
 
 
 def write_and_train(extractor: jm.Extractor, source: Path, folder: Path, dim: int) -> list[float]:
-    """The documents, the seconds to write them, and the seconds for an epoch with its checksums."""
+    """The documents; the seconds to write them and for an epoch; and its waits for the disk."""
     import torch
 
     torch.set_num_threads(1)
@@ -64,7 +68,10 @@ def write_and_train(extractor: jm.Extractor, source: Path, folder: Path, dim: in
     jm.write_dataset(extractor, itertools.islice(jm.read(source), 300), folder, LABEL)
     epoch()
     writing = clocked(lambda: jm.write_dataset(extractor, jm.read(source), folder, LABEL))
-    return [len(jm.open_dataset(folder)), writing, clocked(epoch)]
+    source.unlink()  # It would compete with the shards for the page cache.
+    before, training = resource.getrusage(resource.RUSAGE_SELF).ru_majflt, clocked(epoch)
+    faults = resource.getrusage(resource.RUSAGE_SELF).ru_majflt - before
+    return [len(jm.open_dataset(folder)), writing, training, faults]
 
 
 def watched(*arguments) -> tuple[list[float], float]:
@@ -81,12 +88,12 @@ def sizes(extractor: jm.Extractor, megabytes: list[float], dim: int, folder: Pat
     first = None
     for size in megabytes:
         source, data = write_input(folder / "input.jsonl", size), folder / "data"
-        (count, writing, training), peak = watched(extractor, source, data, dim)
+        (count, writing, training, faults), peak = watched(extractor, source, data, dim)
         stored = sum(path.stat().st_size for path in data.iterdir()) / 1e6
         first = first or writing + training
         yield [
             *(f"{size:,.0f} MB", f"{count:,}", f"{stored:,.0f} MB"),
-            *(duration(writing), duration(training)),
+            *(duration(writing), duration(training), f"{faults:,}"),
             *(f"{(writing + training) / first:.1f}", f"{peak:,.0f} MB"),
         ]
         shutil.rmtree(data)
@@ -133,7 +140,10 @@ def main() -> None:
             comparisons(extractor, arguments.megabytes[0], Path(folder)),
         )
         print_table(
-            ["Input", "Documents", "Shards", "Writing", "An epoch", "Relative time", "Peak memory"],
+            [
+                *("Input", "Documents", "Shards", "Writing", "An epoch", "Major faults"),
+                *("Relative time", "Peak memory"),
+            ],
             sizes(extractor, arguments.megabytes, arguments.dim, Path(folder)),
         )
 

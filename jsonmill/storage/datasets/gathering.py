@@ -16,7 +16,9 @@ from jsonmill.storage.saved.container import loads
 from jsonmill.tree.jit import kernel
 
 # The C library's, on addresses that `layout.check` has shown to lie within their arrays.
-_memcpy = numba.types.ExternalFunction("memcpy", numba.intp(numba.intp, numba.intp, numba.intp))
+_memcpy: Any = numba.types.ExternalFunction(
+    "memcpy", numba.intp(numba.intp, numba.intp, numba.intp)
+)
 
 
 class Span(NamedTuple):

@@ -19,7 +19,7 @@ def mark_new(node: Node, mark: Mark) -> Node:
     """Mark the levels that a built-in extractor has just made. Its children marked theirs."""
     if node.mark is None:
         node.mark = mark
-        for child in node.branches().values():
+        for child in () if node.role == "leaf" else node.branches().values():
             if child.mark is None:
                 mark_new(child, mark)
     return node

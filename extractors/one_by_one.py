@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from jsonmill.columns.column import Column
 from jsonmill.extractors.marking import mark_copy
 from jsonmill.nodes import BagNode, Node, extractempty, missing
-from jsonmill.nodes.base import join
+from jsonmill.nodes.joining import join
 from jsonmill.tree.errors import StructureError, brief
 from jsonmill.tree.paths import format_path
 from jsonmill.tree.walk import map_tree, walk

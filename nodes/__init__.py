@@ -2,8 +2,9 @@
 
 from jsonmill.nodes.array import ArrayNode
 from jsonmill.nodes.bag import BagNode
-from jsonmill.nodes.base import Node, catobs
+from jsonmill.nodes.base import Node
 from jsonmill.nodes.buffers import Codes, Tokens
+from jsonmill.nodes.joining import catobs
 from jsonmill.nodes.ngrams import NGrams
 from jsonmill.nodes.product import ProductNode
 from jsonmill.nodes.sentinels import extractempty, missing

@@ -8,7 +8,8 @@ import numpy as np
 
 from jsonmill.nodes import offsets as segments
 from jsonmill.nodes import padding
-from jsonmill.nodes.base import Node, join
+from jsonmill.nodes.base import Node
+from jsonmill.nodes.joining import join
 from jsonmill.nodes.sentinels import Sentinel, missing
 from jsonmill.nodes.tensors import concatenate, detach_to_numpy, is_tensor, placed
 from jsonmill.tree.errors import StructureError, brief

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, override
 
-from jsonmill.nodes.base import Node, join
+from jsonmill.nodes.base import Node
+from jsonmill.nodes.joining import join
 from jsonmill.nodes.marks import Mark
 from jsonmill.nodes.offsets import Rows
 from jsonmill.tree.errors import PathError, StructureError, brief, nearest

@@ -7,8 +7,9 @@ import numpy as np
 
 from jsonmill.nodes.array import ArrayNode
 from jsonmill.nodes.bag import BagNode
-from jsonmill.nodes.base import Node, catobs
+from jsonmill.nodes.base import Node
 from jsonmill.nodes.buffers import Codes, Dense
+from jsonmill.nodes.joining import catobs
 from jsonmill.nodes.offsets import from_lengths
 from jsonmill.nodes.product import ProductNode
 from jsonmill.nodes.sentinels import missing

@@ -6,7 +6,6 @@ import torch
 from torch.utils.data import DataLoader
 
 import jsonmill as jm
-from jsonmill.nodes import from_tensordict
 
 DOCS = [
     {"id": "a", "reads": [{"gc": 0.5, "tags": ["x", "yy"]}, {"gc": 1.0, "tags": []}]},
@@ -123,19 +122,19 @@ def test_a_jagged_tensor(flag, node):
 
 def test_a_node_comes_back_from_its_tensordict(node, x, extractor):
     pytest.importorskip("tensordict")
-    assert from_tensordict(node.to_tensordict(), like=node) == node
-    back = from_tensordict(x.to_tensordict()[[4, 1]], like=extractor(jm.extractempty))
+    assert jm.from_tensordict(node.to_tensordict(), like=node) == node
+    back = jm.from_tensordict(x.to_tensordict()[[4, 1]], like=extractor(jm.extractempty))
     assert back == x[[4, 1]] and back["kind"].column_names() == x["kind"].column_names()
     with pytest.raises(jm.StructureError, match=r"holds codes.*like="):
-        from_tensordict(x.to_tensordict())
+        jm.from_tensordict(x.to_tensordict())
     with pytest.raises(jm.StructureError, match="the TensorDict holds"):
-        from_tensordict(x["atoms"]["q"].to_tensordict(), like=x)
+        jm.from_tensordict(x["atoms"]["q"].to_tensordict(), like=x)
 
 
 def test_any_tensordict_becomes_a_node():
     tensordict = pytest.importorskip("tensordict")
     ragged = torch.nested.nested_tensor([torch.ones(2), torch.ones(1)], layout=torch.jagged)
     entries = {"n": [1, 2], "in": {"r": ragged}, "seq": ["AC", "G"], "genome": "hg38"}
-    node = from_tensordict(tensordict.TensorDict(entries, batch_size=[2]))
+    node = jm.from_tensordict(tensordict.TensorDict(entries, batch_size=[2]))
     assert node.to_list() == [{"n": 1, "in": {"r": [1, 1]}}, {"n": 2, "in": {"r": [1]}}]
     assert (node[1].metadata, node.shared) == ([{"seq": "G"}], {"genome": "hg38"})

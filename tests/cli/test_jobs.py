@@ -124,10 +124,8 @@ def test_lists_of_labels():
     text, answer, why = trained(docs, "--label", "y")
     assert "2 different values in lists" in text and "whole lists" in text
     assert answer["prediction"] == why["prediction"] == ["p", "q"] == list(answer["probabilities"])
-    assert [(e["label"], e["document"]) for e in why["explanations"]] == [
-        ("p", {"a": 1}),
-        ("q", {"b": 1}),
-    ]
+    strongest = {each["label"]: next(iter(each["scores"])) for each in why["explanations"]}
+    assert strongest == {"p": "$.a", "q": "$.b"}
     assert answers("explain", "m.jm", "one.jsonl", "--label", "q")[0] == why["explanations"][1]
 
 

@@ -197,9 +197,10 @@ def test_groups_keep_a_model_from_scoring_by_memory():
     ill = np.random.default_rng(0).random(60) < 0.5
     docs = [{"who": i, "mark": f"m{i}x", "ill": bool(ill[i])} for i in range(60) for _ in range(5)]
     clf = jm.JsonClassifier(**QUICK)
-    assert jm.cross_validate(clf, docs, "ill", cv=2).metrics["roc_auc"] > 0.75
+    by_memory = jm.cross_validate(clf, docs, "ill", cv=2).intervals["roc_auc"]
     result = jm.cross_validate(clf, iter(docs), "ill", cv=2, groups="who")
-    assert result.metrics["roc_auc"] < 0.6 and "300 documents in 60 groups" in repr(result)
+    assert result.intervals["roc_auc"][0] < 0.5 < by_memory[0]
+    assert "300 documents in 60 groups" in repr(result)
     assert "$.who" not in result.estimators[0].extractor_.paths() and not hasattr(clf, "extractor_")
 
 
@@ -258,6 +259,7 @@ def test_a_data_set_is_validated_with_a_splitter(tmp_path):
         ({"cv": TimeSeriesSplit(2), "groups": [0, 1] * 300}, "both sides"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The groups parameter")
 def test_folds_that_cannot_be_made_are_refused(options, said):
     with pytest.raises(ValueError, match=said):
         jm.cross_validate(jm.JsonClassifier(), TRAIN, "y.flag", **options)

@@ -8,7 +8,13 @@ from typing import Any
 import attrs
 import numpy as np
 
-from jsonmill.estimators.drift.presence import Branches, Presence, as_branches
+from jsonmill.estimators.drift.presence import (
+    Branches,
+    Presence,
+    as_branches,
+    has_one_of_each,
+    is_full,
+)
 from jsonmill.estimators.drift.reliance import Probe
 from jsonmill.estimators.drift.whereabouts import KnownPaths
 from jsonmill.nodes import Node
@@ -30,8 +36,8 @@ class Expectations:
         For each such path, how many of the training `documents` lacked it.
     ignored : list of routes
         The leaves that say nothing of whether a value could be read.
-    leading : list of routes
-        A document that has these leaves has all the paths.
+    leading : list of lists of routes
+        A document that has one leaf of each list has all the paths.
     reliance : dict, Probe or None
         It takes many predictions, so it stays a probe until it is needed. An estimator with no
         outputs of its own has None, and relies on everything.
@@ -40,7 +46,7 @@ class Expectations:
     documents: int
     lacked: dict[str, int]
     ignored: list[Route]
-    leading: list[Route]
+    leading: list[list[Route]]
     reliance: dict[str, float] | Probe | None
     #: Is kept here by the first watch that needs it.
     known: KnownPaths | None = attrs.field(default=None, init=False)
@@ -73,10 +79,13 @@ class Expectations:
         """`lacked`, by steps."""
         return {parse_pattern(path): count for path, count in self.lacked.items()}
 
+    def are_surely_met(self, x: Node) -> bool:
+        """A quick look, which most chunks pass."""
+        return has_one_of_each(x, self.leading) if len(x) == 1 else is_full(x, self._branches)
+
     @functools.cached_property
-    def branches(self) -> Branches:
-        """`leading`, as a tree."""
-        return as_branches(self.leading)
+    def _branches(self) -> Branches:
+        return as_branches(routes[0] for routes in self.leading)
 
     def settled(self) -> Expectations:
         """These expectations, once the probe has given its numbers and let go of its documents."""

@@ -13,6 +13,7 @@ from jsonmill.tree.walk import Route
 
 #: The share of the training documents that have a path which they "nearly always" have.
 USUAL = 0.95
+_MOST_LEADING = 4
 
 #: Some leaves, as nested names of children.
 type Branches = dict[str, Branches]
@@ -54,11 +55,12 @@ class Presence:
                 spare += [leaf.route for leaf in codes] if self.is_usual(others) else []
         return spare
 
-    def fullest(self, path: Path) -> Route:
-        """The leaf at or below a path that has the most of its rows filled."""
-        return max(
-            self.below[path], key=lambda leaf: len(_rows(leaf)) / max(1, len(leaf.node))
-        ).route
+    def fullest(self, path: Path) -> list[Route]:
+        """A few leaves at or below a path, those with the most of their rows filled first."""
+        ranked = sorted(
+            self.below[path], key=lambda leaf: -len(_rows(leaf)) / max(1, len(leaf.node))
+        )
+        return [leaf.route for leaf in ranked[:_MOST_LEADING]]
 
 
 def _rows(leaf: Site) -> np.ndarray:
@@ -76,16 +78,26 @@ def as_branches(routes: Iterable[Route]) -> Branches:
     return root
 
 
-def is_full(node: Any, branches: Branches, is_alone: bool) -> bool:
+def is_full(node: Any, branches: Branches) -> bool:
     """Whether every document surely has each of some leaves. It is the check of the usual case."""
     if not branches:
-        # Bytes are searched in a twentieth of the time that numpy takes to start.
-        flags = node.present.tobytes()
-        return 1 in flags if is_alone else 0 not in flags
-    if not is_alone and isinstance(node, BagNode) and not node.lengths.all():
+        # Bytes are searched long before numpy has started.
+        return 0 not in node.present.tobytes()
+    if isinstance(node, BagNode) and not node.lengths.all():
         return False
     children = node.branches()
-    for name, below in branches.items():  # noqa: SIM110, as a generator would double the time.
-        if not is_full(children[name], below, is_alone):
+    return all(is_full(children[name], below) for name, below in branches.items())
+
+
+def has_one_of_each(x: Node, choices: list[list[Route]]) -> bool:
+    """The same for a single document, which needs one leaf of each choice."""
+    for routes in choices:
+        for route in routes:
+            node: Any = x
+            for name in route:
+                node = node.branches()[name]
+            if 1 in node.present.tobytes():
+                break
+        else:
             return False
     return True

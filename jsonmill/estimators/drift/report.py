@@ -40,12 +40,19 @@ def serious(changes: SchemaDiff, expectations: Expectations, documents: int) -> 
         yield from ((p, abs(c["new"] - c["old"])) for p, c in changes.changed_missing.items())
         yield from ((p, c["distance"]) for p, c in changes.changed_numbers.items())
         yield from ((p, c["distance"]) for p, c in changes.changed_categories.items())
-        yield from (
-            (p, c["share"]) for p, c in changes.unseen_categories.items() if c["count"] >= BATCH / 2
-        )
+        yield from ((p, _beyond_a_tail(c)) for p, c in changes.unseen_categories.items())
 
     paths = dict.fromkeys(path for path, share in touched() if share >= _SERIOUS_SHARE)
     return [p for p in paths if documents >= BATCH and _reliance(expectations, p) >= RELIED_ON]
+
+
+def _beyond_a_tail(unseen: dict[str, Any]) -> float:
+    """The share of unseen values, less one of each: any sample of a long tail brings some."""
+    if unseen["count"] < BATCH / 2:
+        return 0.0
+    return unseen["share"] * (
+        1 if unseen["share"] > 0.5 else 1 - unseen["distinct"] / unseen["count"]
+    )
 
 
 def schema_to_save(schema: Schema, extractor: Extractor) -> Schema:

@@ -8,7 +8,7 @@ import numpy as np
 
 from jsonmill.columns.column import Column
 from jsonmill.estimators.drift.expectations import Expectations
-from jsonmill.estimators.drift.presence import Presence, is_full
+from jsonmill.estimators.drift.presence import Presence
 from jsonmill.estimators.drift.reliance import RELIED_ON
 from jsonmill.estimators.drift.whereabouts import KnownPaths, Whereabouts
 from jsonmill.nodes import Node
@@ -50,7 +50,7 @@ class Watch:
             return
         self._documents += count
         x = x if x.device is None else x.numpy()
-        if is_full(x, self._expected.branches, count == 1):
+        if self._expected.are_surely_met(x):
             if self._runs:
                 self._runs = {
                     p: run - _SETBACK * count
@@ -63,9 +63,10 @@ class Watch:
         lost, odd = {}, {}
         for path, lacked in self._expected.paths.items():
             lacks = ~presence.had(presence.below[path])
-            lacking = int(lacks.sum())
+            if not (lacking := int(np.count_nonzero(lacks))) and path not in self._runs:
+                continue
             total = self._lacking[path] = self._lacking.get(path, 0) + lacking
-            longest, end = self._run(path, lacks) if lacking or path in self._runs else (0, 0)
+            longest, end = self._run(path, lacks)
             is_nearly_all = total >= _NEARLY_ALL * self._documents
             foretold = lacked / self._expected.documents * count
             # Sorted documents bring all of a rare kind together, so a run must outdo all of those.

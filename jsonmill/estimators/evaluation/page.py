@@ -24,6 +24,8 @@ class Page:
         self, title: str, scores: Mapping[str, Score], outcomes: Outcomes, exams: Sequence[Exam]
     ) -> None:
         importances = exams[-1].importances()
+        rises = dict(islice((importances or {}).items(), _PATHS))
+        least = max([0, *rises.values()]) / 1000
         self._context = {
             "title": title,
             "notes": outcomes.notes,
@@ -33,7 +35,7 @@ class Page:
             "has_folds": len(exams) > 1,
             "leaderboard": exams[-1].estimator.leaderboard_,
             "importances": importances,
-            "paths": [each for each in islice((importances or {}).items(), _PATHS) if each[1] > 0],
+            "paths": [(path, rise) for path, rise in rises.items() if rise > least],
             "mistakes": _explained(outcomes.mistakes(_MISTAKES), exams),
         }
 

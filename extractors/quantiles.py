@@ -42,7 +42,9 @@ class Quantiles:
         bits = (self.points + 0.0).view(np.uint64)
         apart, shift = bits[1:] ^ bits[:-1], self.shift
         if np.count_nonzero(apart) >= _POINTS and (
-            shift or np.count_nonzero(apart) >= _INTEGERS or (self.points % 1).any()
+            shift
+            or np.count_nonzero(apart) >= _INTEGERS
+            or (np.floor(self.points) != self.points).any()
         ):
             shift = max(shift, int(np.partition(apart, -_POINTS)[-_POINTS]).bit_length())
         is_last = np.append(apart >> np.uint64(shift) > 0, True)

@@ -1,13 +1,17 @@
 """Times in any spelling, as seconds from 1970."""
 
+import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import repeat
+from operator import sub
 from typing import Any
 
 import numpy as np
 
 from jsonmill.columns.objects import ObjectColumn
-from jsonmill.columns.values import STRING, parse_date, parse_decimal
+from jsonmill.columns.values import ISO_DATE, STRING, parse_date, parse_decimal
 
 #: How many of each unit make a second.
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -22,6 +26,17 @@ _MAY_BE_TIME = re.compile(
 _WRAPPED = re.compile(r"/?Date\((-?[0-9]{1,15})(?:[+-][0-9]{4})?\)/?")
 
 
+def parse_iso(texts: Collection[str]) -> np.ndarray:
+    """`parse_date` for many strings, with NaN for None. Quick if all or none have a zone."""
+    with contextlib.suppress(ValueError, TypeError):
+        if texts and all(map(ISO_DATE.match, texts)):
+            moments = list(map(datetime.fromisoformat, texts))
+            epoch = datetime(1970, 1, 1, tzinfo=moments[0].tzinfo and UTC)
+            spans = map(sub, moments, repeat(epoch), strict=False)
+            return np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(moments))
+    return np.array(list(map(parse_date, texts)), np.float64)
+
+
 def parse_times(texts: Sequence[str], day_first: bool | None = None) -> np.ndarray:
     """The seconds from 1970 to the time that each string spells, or NaN. No zone means UTC.
 
@@ -30,7 +45,7 @@ def parse_times(texts: Sequence[str], day_first: bool | None = None) -> np.ndarr
     >>> parse_times(["1970-01-02", "Fri, 2 Jan 1970 01:00 +0100", "1/2/70", "soon"], False)
     array([86400., 86400., 86400.,    nan])
     """
-    seconds = np.array(list(map(parse_date, texts)), np.float64)
+    seconds = parse_iso(texts)
     spelled = {}
     for row in np.flatnonzero(np.isnan(seconds)).tolist():
         # Browsers write narrow spaces, and `ctime` pads with spaces and ends with a newline.
@@ -81,7 +96,8 @@ def find_order(texts: Sequence[str]) -> tuple[np.ndarray, bool | None, bool]:
     one that leaves the smaller gaps, since the wrong one tears a run of days into months.
     """
     times = parse_times(texts, False)
-    swapped = parse_times(texts, True)
+    # An ISO date has one order.
+    swapped = times if all(map(ISO_DATE.match, texts)) else parse_times(texts, True)
     if np.array_equal(times, swapped, equal_nan=True):
         return times, None, True
     unread, unread_swapped = np.isnan(times).sum(), np.isnan(swapped).sum()

@@ -37,7 +37,7 @@ KIND_OF_TYPE: dict[type, str] = {
 
 # Leading zeros are left out: "007" is a code, and must not become 7.
 _DECIMAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)")
+ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)")
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
@@ -136,7 +136,7 @@ def parse_decimal(text: str) -> float | None:
 
 def parse_date(text: str) -> float | None:
     """The seconds from 1970 to an ISO 8601 date, or None. A date without a zone is in UTC."""
-    if not _ISO_DATE.match(text):
+    if not ISO_DATE.match(text):
         return None
     try:
         moment = datetime.datetime.fromisoformat(text)

@@ -69,6 +69,8 @@ def _infer_part(unread: tuple[Path, ...], part: Part) -> Stats:
             intake.paths = stats.size()
         elif chunks % _CHUNKS_BETWEEN_CHECKS == 0:
             spill_to_fit(stats.all_tallies())
+    for tally in stats.all_tallies():
+        tally.settle()
     return _within_limit(stats)
 
 

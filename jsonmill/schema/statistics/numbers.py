@@ -10,9 +10,8 @@ from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.sketches import Quantiles
 from jsonmill.schema.statistics.spellings import Spelled, may_spell, proven, spelled, strings_of
 from jsonmill.schema.statistics.string_tally import decimals_in
+from jsonmill.schema.statistics.tally import EXACT
 
-#: Beyond this, floats cannot tell all integers apart.
-EXACT = 2**53
 _LEAST_REPEATS, _MOST_CODES, _MOST_VERSIONS = 5, 4096, 200
 # A sentinel is this share of the values, and lies this many spreads from the others.
 _SENTINEL_SHARE, _SENTINEL_DISTANCE = 0.05, 20

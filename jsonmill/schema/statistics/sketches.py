@@ -52,13 +52,15 @@ class Sample:
     def adding(self, counts: Mapping[str, int], fingerprints: np.ndarray) -> Sample:
         """This sample with more strings, each with its fingerprint."""
         hashes, texts = _mixed(fingerprints), list(counts)
-        rows = hashes.argsort()[:_SAMPLED]
-        if len(self.entries) == _SAMPLED:
-            rows = rows[hashes[rows] <= next(reversed(self.entries))]
+        is_full = len(self.entries) == _SAMPLED
+        rows = np.flatnonzero(hashes <= (next(reversed(self.entries)) if is_full else 2**64 - 1))
+        rows = rows[hashes[rows].argsort()[:_SAMPLED]]
         entries = [(texts[row][:_KEPT_CHARACTERS], counts[texts[row]]) for row in rows.tolist()]
         return self + Sample(dict(zip(hashes[rows].tolist(), entries)))
 
     def __add__(self, other: Sample) -> Sample:
+        if not other.entries:
+            return self
         entries = self.entries | other.entries
         for key in self.entries.keys() & other.entries.keys():
             entries[key] = self.entries[key][0], self.entries[key][1] + other.entries[key][1]

@@ -1,6 +1,6 @@
 """Whether the strings at a path spell something else: numbers, times, amounts or addresses."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 import attrs
 import numpy as np
@@ -8,10 +8,7 @@ import numpy as np
 from jsonmill.columns.values import NUMBER, STRING
 from jsonmill.extractors.quantiles import Quantiles
 from jsonmill.schema.statistics.profile import Profile
-from jsonmill.schema.statistics.string_tally import STRAY_WORD, is_placeholder
-
-#: Gives the value that each string spells, or NaN.
-type Parser = Callable[[Sequence[str]], np.ndarray]
+from jsonmill.schema.statistics.string_tally import STRAY_WORD, Parser, is_placeholder
 
 #: Up to this share of the values may be anything at all.
 _STRAY_SHARE = 0.02

@@ -12,11 +12,15 @@ import attrs
 import numpy as np
 
 from jsonmill.columns.column import Column
-from jsonmill.columns.values import STRING, parse_date, parse_decimal
+from jsonmill.columns.times import parse_iso
+from jsonmill.columns.values import STRING, parse_decimal
 from jsonmill.extractors.embedded import OPENING
 from jsonmill.schema.statistics.sketches import Members, Quantiles, Sample
 from jsonmill.schema.statistics.tally import MAX_DISTINCT, Tally
 from jsonmill.tree.registry import register
+
+#: Gives the value that each string spells, or NaN.
+type Parser = Callable[[Any], np.ndarray]
 
 _MAX_CHARACTERS = 1 << 20
 _PLACEHOLDERS = frozenset(["", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null"])
@@ -62,21 +66,17 @@ class Spelling:
         return len(set(self.values.points.tolist())) > 10 * len(self.strays)
 
     @classmethod
-    def of(cls, counts: Mapping[str, int], parse: Callable[[str], Any]) -> Spelling | None:
-        """None as soon as the strings are seen to be something else."""
-        values, weights, placeholders, strays = [], [], [], list[str]()
-        for text, count in counts.items():
-            if (value := parse(text)) is not None:
-                values.append(value)
-                weights.append(count)
-            elif is_placeholder(text):
-                placeholders.append(text)
-            elif len(strays) < _MOST_STRAYS and STRAY_WORD.fullmatch(text):
-                strays.append(text)
-            else:
+    def of(cls, counts: Mapping[str, int], parse: Parser) -> Spelling | None:
+        """None if the strings are something else, which the first few nearly always show."""
+        for texts in (list(islice(counts, 32)), counts):
+            is_read = np.isfinite(values := parse(texts))
+            unread = list(compress(texts, (~is_read).tobytes()))
+            strays = [text for text in unread if not is_placeholder(text)]
+            if len(strays) > _MOST_STRAYS or not all(map(STRAY_WORD.fullmatch, strays)):
                 return None
-        quantiles = Quantiles().adding(np.array(values), np.array(weights, np.int64))
-        return cls(quantiles, placeholders, strays)
+        weights = np.fromiter(counts.values(), np.int64, len(counts))
+        quantiles = Quantiles().adding(values[is_read], weights[is_read])
+        return cls(quantiles, set(unread).difference(strays), strays)
 
 
 def _both(ours: Spelling | None, theirs: Spelling | None, compress: bool) -> Spelling | None:
@@ -105,11 +105,11 @@ class StringTally(Tally):
 
     def as_decimals(self) -> Spelling | None:
         """The numbers, if all strings but a few words are decimal literals."""
-        return _both(self.decimals, self.decimals and Spelling.of(self.counts, _decimal), False)
+        return _both(self.decimals, self.decimals and Spelling.of(self.counts, decimals_in), False)
 
     def as_dates(self) -> Spelling | None:
         """The times, if all strings but a few words are ISO 8601 dates."""
-        return _both(self.dates, self.dates and Spelling.of(self.counts, parse_date), False)
+        return _both(self.dates, self.dates and Spelling.of(self.counts, parse_iso), False)
 
     def evidence(self, total: int) -> Mapping[str, int]:
         """Strings with counts that stand for all `total` of them, however they were split up."""
@@ -177,8 +177,8 @@ class StringTally(Tally):
     def _summary(self, counts: Mapping[str, int]) -> StringTally:
         return StringTally(
             characters=_length(counts),
-            decimals=self.decimals and Spelling.of(counts, _decimal),
-            dates=self.dates and Spelling.of(counts, parse_date),
+            decimals=self.decimals and Spelling.of(counts, decimals_in),
+            dates=self.dates and Spelling.of(counts, parse_iso),
         )
 
     @override

@@ -13,6 +13,9 @@ from jsonmill.schema.statistics.sketches import Distinct, Quantiles
 from jsonmill.tree.registry import register
 
 MAX_DISTINCT = 4096
+#: Beyond this, floats cannot tell all integers apart.
+EXACT = 2**53
+_FEW_NUMBERS, _MOST_PENDING = 64, 1 << 17
 #: The most that the exact counts of all paths take together, and a value apart from its text.
 _TOTAL_BYTES, _VALUE_BYTES = 1 << 26, 100
 _KEPT_VALUES = 128
@@ -59,12 +62,16 @@ class Tally:
         self._grew(before)
 
     def absorb(self, other: Self) -> None:
-        """Take in another tally, which is left as it is."""
+        """Take in another tally, whose values are left as they are."""
+        other.settle()
         if other.spilled is not None:
             self.spilled = (self.spilled or Distinct()) + other.spilled
             self._keep_frequent(other.frequent)
             self._absorb_summary(other)
         self.add(other.counts)
+
+    def settle(self) -> None:
+        """Count whatever `update` has put off. Nothing else may be asked before this."""
 
     @property
     def is_exact(self) -> bool:
@@ -133,7 +140,47 @@ class NumberTally(Tally):
     sketch: Quantiles = Quantiles()
     fractions: bool = False
 
+    #: Numbers are sorted in far less time than they are hashed, and best many at a time.
+    _pending: list[np.ndarray] = attrs.field(factory=list, init=False)
+    _waiting: int = attrs.field(default=0, init=False)
+
     kind: ClassVar[str] = NUMBER
+
+    @override
+    def update(self, column: Column) -> None:
+        if column.kinds()[NUMBER] < _FEW_NUMBERS:
+            super().update(column)
+            return
+        # Reading the strings of a mixed column as numbers would be wrong here.
+        numbers, present = column.only(NUMBER).numbers()
+        numbers = numbers if len(numbers) == column.kinds()[NUMBER] else numbers[present]
+        if max(-numbers.min(), numbers.max()) >= EXACT:
+            super().update(column)
+            return
+        self._pending.append(numbers)
+        self._waiting += len(numbers)
+        if self._waiting > _MOST_PENDING:
+            self.settle()
+
+    @override
+    def settle(self) -> None:
+        if not self._pending:
+            return
+        points, weights = np.unique(np.concatenate(self._pending) + 0.0, return_counts=True)
+        self._pending, self._waiting = [], 0
+        if len(points) <= MAX_DISTINCT:
+            self.add(_as_counts(points, weights))
+            return
+        self._remember(points.view(np.uint64))
+        self._absorb_summary(_summary_of(Quantiles(points, weights)))
+        # Those that were frequent before must be counted on, however rare they are here.
+        known = points.searchsorted(to_floats(self.frequent)).clip(max=len(points) - 1)
+        top = np.union1d(known, np.argpartition(weights, -_KEPT_VALUES)[-_KEPT_VALUES:])
+        self._keep_frequent(_as_counts(points[top], weights[top]))
+
+    @override
+    def nbytes(self) -> int:
+        return super().nbytes() + 8 * self._waiting
 
     def quantiles(self) -> Quantiles:
         """The distribution of all the numbers."""
@@ -147,9 +194,7 @@ class NumberTally(Tally):
 
     @override
     def _summary(self, counts: Mapping[Any, int]) -> NumberTally:
-        points = to_floats(counts)
-        sketch = Quantiles().adding(points, _weights(counts))
-        return NumberTally(sketch=sketch, fractions=bool((points % 1).any()))
+        return _summary_of(Quantiles().adding(to_floats(counts), _weights(counts)))
 
     @override
     def _absorb_summary(self, other: NumberTally) -> None:
@@ -157,10 +202,25 @@ class NumberTally(Tally):
         self.fractions |= other.fractions
 
 
+def _summary_of(numbers: Quantiles) -> NumberTally:
+    has_fractions = (np.floor(numbers.points) != numbers.points).any()
+    return NumberTally(sketch=numbers.compressed(), fractions=bool(has_fractions))
+
+
+def _as_counts(points: np.ndarray, weights: np.ndarray) -> dict[float, int]:
+    values = points.astype(np.int64).astype(object)
+    is_fraction = np.floor(points) != points
+    values[is_fraction] = points[is_fraction]
+    return dict(zip(values.tolist(), weights.tolist()))
+
+
 def spill_to_fit(tallies: Collection[Tally]) -> None:
     """If the tallies take too much memory together, spill the largest until half of it is free."""
-    total = sum(tally.nbytes() for tally in tallies)
-    if total <= _TOTAL_BYTES:
+    if sum(tally.nbytes() for tally in tallies) <= _TOTAL_BYTES:
+        return
+    for tally in tallies:
+        tally.settle()
+    if (total := sum(tally.nbytes() for tally in tallies)) <= _TOTAL_BYTES:
         return
     # Those that have spilled before go first, as they have no exactness to lose.
     for tally in sorted(tallies, key=lambda tally: (tally.is_exact, -tally.nbytes())):

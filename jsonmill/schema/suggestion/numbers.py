@@ -9,7 +9,6 @@ from jsonmill.extractors import (
     ExtractScalar,
 )
 from jsonmill.schema.statistics.numbers import (
-    EXACT,
     frequent_integers,
     in_order,
     integer_counts,
@@ -20,6 +19,7 @@ from jsonmill.schema.statistics.numbers import (
 )
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.spellings import Spelled
+from jsonmill.schema.statistics.tally import EXACT
 from jsonmill.schema.suggestion.suggester import Suggester
 from jsonmill.tree.errors import brief
 

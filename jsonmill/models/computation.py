@@ -17,7 +17,6 @@ from jsonmill.models.levels import Layout
 from jsonmill.models.live import tamed
 from jsonmill.models.packed import Packed
 from jsonmill.models.packing import pack
-from jsonmill.models.reading import Reading
 from jsonmill.models.reuse import Slices, pack_once
 from jsonmill.models.sparse import SparseRows, embed, is_transformed
 from jsonmill.models.table import Table
@@ -84,12 +83,11 @@ class Computation:
             shareable = self.shareable = self._shareable()
             if not self.common.share_subtrees:
                 shareable = (False,) * len(shareable)
-            reading = Reading(self.layout, x)
             if ahead:
-                return pack(reading, shareable, ahead)
+                return pack(self.layout, x, shareable, ahead)
             if self.common.table.training and torch.is_grad_enabled():
-                return self._slices.packed(reading, shareable)
-            return pack_once(reading, shareable)
+                return self._slices.packed(x, shareable)
+            return pack_once(self.layout, x, shareable)
         if not isinstance(x, Packed):
             raise TypeError(f"a model takes a node, as extractor.batch gives, not {brief(x)}")
         if x.layout != self.layout.fingerprint or any(
@@ -114,8 +112,7 @@ class Computation:
         for number in range(len(levels) - 1, -1, -1):
             parent, vectors = levels[number].parent, sums[number]
             if sizes[number]:
-                starts = rows.starts[firsts[number] : firsts[number + 1] + 1]
-                vectors = self._add_rest(number, vectors, packed, table, dropout, rows, starts)
+                vectors = self._add_rest(number, vectors, packed, rows, table, dropout)
                 vectors = self._tops[number].apply_layer(vectors)
             else:
                 unused.extend(self._parameters(number, with_holder=not sizes[parent]))
@@ -140,10 +137,9 @@ class Computation:
         number: int,
         sums: Tensor,
         packed: Packed,
+        rows: SparseRows,
         table: Tensor,
         dropout: float,
-        rows: SparseRows,
-        starts: np.ndarray,
     ) -> Tensor:
         """Add to a level what is not a sparse entry in the table."""
         for first, matrix in packed.blocks.get(number, ()):
@@ -153,7 +149,9 @@ class Computation:
             numbers = torch.nn.functional.dropout(tamed(leaf, table), dropout)
             sums = sums.addmm(numbers, self.common.rows(table, slot.first, leaf.width))
         for part in self._with_vectors[number]:
-            sums = part.vectors(rows._replace(starts=starts), part.slot.first, sums)
+            first, end = packed.bounds[0, number : number + 2]
+            own = rows._replace(starts=rows.starts[first : end + 1])
+            sums = part.vectors(own, part.slot.first, sums)
         for part, node in zip(self._customs[number], packed.nodes.get(number, ())):
             sums = sums + part.read(node, table)
         return sums

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from jsonmill.models.slots import Slot
-from jsonmill.nodes import ArrayNode, BagNode, Node, ProductNode
+from jsonmill.nodes import Node
 from jsonmill.nodes.marks import conflict, other_meaning
 from jsonmill.tree.errors import StructureError
 from jsonmill.tree.paths import format_path
@@ -125,19 +125,15 @@ def uneven(slot: Slot, expected: int, found: int) -> StructureError:
 
 def _check(slot: Slot, node: Any) -> None:
     ours = slot.node
-    if isinstance(ours, ArrayNode):
-        fits = isinstance(node, ArrayNode) and node.form() == slot.form
-        if fits and conflict(ours.mark, node.mark):
-            raise other_meaning("the model cannot read this node", slot.path)
-    else:
-        fits = isinstance(node, BagNode if isinstance(ours, BagNode) else ProductNode)
-    if not fits:
+    if node.role != ours.role or (node.role == "leaf" and node.form() != slot.form):
         raise StructureError(
             f"at {format_path(slot.path)} the model reads {slot.form}, but the node is "
             f"{node.caption()}; {_REMEDY}"
         )
-    if isinstance(ours, ProductNode) and (odd := ours.children.keys() ^ node.children.keys()):
-        where = format_path((*slot.path, min(odd)))
+    if node.role == "leaf" and conflict(ours.mark, node.mark):
+        raise other_meaning("the model cannot read this node", slot.path)
+    if node.role == "product" and ours.branches().keys() != node.branches().keys():
+        where = format_path((*slot.path, min(ours.branches().keys() ^ node.branches().keys())))
         raise StructureError(f"only one of the model and the node has {where}; {_REMEDY}")
 
 

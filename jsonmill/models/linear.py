@@ -12,7 +12,6 @@ from jsonmill.models.flattening import Flattening
 from jsonmill.models.levels import Layout
 from jsonmill.models.live import live_linear
 from jsonmill.models.packed import Packed
-from jsonmill.models.reading import Reading
 from jsonmill.models.reuse import pack_once
 from jsonmill.models.slots import slots_for
 from jsonmill.models.sparse import embed
@@ -40,7 +39,7 @@ class Flattener:
     def __call__(self, x: Node) -> csr_array:
         """A float32 matrix of shape (len(x), width)."""
         shareable = (True,) * len(self._layout.levels)
-        rows = self._flatten(pack_once(Reading(self._layout, x.numpy()), shareable))
+        rows = self._flatten(pack_once(self._layout, x.numpy(), shareable))
         return csr_array((rows.values, rows.features, rows.starts), (len(x), self.width))
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jsonmill.models import sharing
-from jsonmill.models.levels import Level
+from jsonmill.models.levels import Layout, Level
 from jsonmill.models.packed import Block, Packed
 from jsonmill.models.reading import Filled, Reading
 from jsonmill.models.sparse import Placement, joined
@@ -33,13 +33,13 @@ _NO_ROWS = np.empty(0, np.int64)
 _NO_LINKS = _Links(np.zeros(1, np.int64), _NO_ROWS, None)
 
 
-def pack(reading: Reading, shareable: Sequence[bool], ahead: bool = False) -> Packed:
+def pack(layout: Layout, node: Node, shareable: Sequence[bool], ahead: bool = False) -> Packed:
     """Pack a node.
 
     `shareable` says for each level whether its equal rows may be computed once. `ahead` says that
     the pack will be used many times, so that all sharing is worth it.
     """
-    layout, live = reading.layout, reading.live
+    live = (reading := Reading(layout, node)).live
     if live is not None:
         shareable = [False] * len(shareable)
     packer = _Packer(reading)
@@ -123,9 +123,12 @@ class _Packer:
         if level.holder is None or not level.holder.is_bag:
             return _Links(np.arange(count + 1), picks, None)
         bag: Any = self.inputs[level.holder]
-        rows, offsets = self.reading.bags[level.holder]
+        if bag.is_sparse:
+            rows, offsets = bag.filled()
+            offsets = segments.spread(offsets, rows, count)
+        else:
+            offsets = detach_to_numpy(bag.offsets)
         offsets = segments.checked(offsets, len(picks))
-        offsets = offsets if len(rows) == count else segments.spread(offsets, rows, count)
         if bag.weights is not None and bag.weights.shape != picks.shape:
             raise StructureError(f"a bag of {len(picks)} instances has {len(bag.weights)} weights")
         is_packed = self.live is None or number not in self.live.weights

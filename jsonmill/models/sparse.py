@@ -35,10 +35,10 @@ def joined(biases: np.ndarray, placements: Sequence[Placement]) -> SparseRows:
     """Entries sorted into rows, each of which starts with a 1 at its feature in `biases`."""
     lengths = np.ones(len(biases), np.int64)
     for each in placements:
-        lengths[each.start :][each.rows] += each.counts
+        _count(each.rows, each.counts, lengths[each.start :])
     starts = from_lengths(lengths)
     features, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    features[starts[:-1]], values[starts[:-1]] = biases.clip(0), biases >= 0
+    features[starts[:-1]], values[starts[:-1]] = np.maximum(biases, 0), biases >= 0
     ends = starts[:-1] + 1
     for start, rows, counts, codes, weights, first, size in placements:
         # One set of types, so that the kernel is compiled once.
@@ -138,6 +138,12 @@ def _transposed_product(
     result = np.zeros(shape, upstream.dtype)
     _multiply_transposed(*rows, first, upstream, result)
     return torch.from_numpy(result)
+
+
+@kernel(boundscheck=True)
+def _count(rows: np.ndarray, counts: np.ndarray, lengths: np.ndarray) -> None:
+    for i in range(len(rows)):
+        lengths[rows[i]] += max(counts[i], 0)
 
 
 @kernel

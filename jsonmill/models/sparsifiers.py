@@ -21,6 +21,7 @@ from jsonmill.tree.jit import kernel
 _KNEE = 4
 # From so many tokens on, a row repeats enough of them for one entry each to pay.
 _LONG = 256
+_ONE, _UNIT = np.ones(1, np.int64), np.ones(1, np.float32)
 
 #: Values, and each row's offsets into them; without offsets, every row has equally many.
 type Trait = tuple[np.ndarray, np.ndarray | None]
@@ -64,17 +65,20 @@ class DenseSparsifier(Sparsifier):
 
     def __init__(self, buffer: Dense) -> None:
         self.size = buffer.width + 1
+        # Repeating an array is the quickest way to fill a short one.
+        self._size, self._features = np.array([self.size]), np.arange(self.size, dtype=np.int32)
 
     def matrix(self, buffer: Dense) -> np.ndarray:
         """The features as an array of shape (rows, size)."""
-        values = np.ones((len(buffer), self.size), np.float32)
-        values[:, :-1] = tame(buffer.values, np)
-        values[~np.isfinite(values)] = 0
+        values = np.empty((len(buffer), self.size), np.float32)
+        _finish_rows(tame(buffer.values, np).astype(np.float32, order="C", copy=False), values)
         return values
 
     @override
     def entries(self, buffer: Dense) -> Entries:
-        return entries_of(self.matrix(buffer))
+        count = len(buffer)
+        features = self._features[None].repeat(count, 0).ravel()
+        return Entries(self._size.repeat(count), features, self.matrix(buffer).ravel())
 
     @override
     def traits(self, buffer: Dense) -> Iterator[Trait]:
@@ -90,7 +94,7 @@ class CodeSparsifier(Sparsifier):
     @override
     def entries(self, buffer: Codes) -> Entries:
         count = len(buffer)
-        return Entries(np.ones(count, np.int64), buffer.values, np.ones(count, np.float32))
+        return Entries(_ONE.repeat(count), buffer.values, _UNIT.repeat(count))
 
     @override
     def traits(self, buffer: Codes) -> Iterator[Trait]:
@@ -132,13 +136,6 @@ sparsifier_for.register(Codes, CodeSparsifier)
 sparsifier_for.register(Tokens | NGrams, TokenSparsifier)
 
 
-def entries_of(matrix: np.ndarray) -> Entries:
-    """Every cell of a matrix as an entry."""
-    features = np.empty(matrix.shape, np.int32)
-    features[:] = np.arange(matrix.shape[1])
-    return Entries(np.full(len(matrix), matrix.shape[1]), features.ravel(), matrix.ravel())
-
-
 def tame(numbers: Any, library: Any) -> Any:
     """Keep ordinary numbers, and bring extreme ones within a few hundred; in numpy or torch."""
     return library.asinh(numbers / _KNEE) * _KNEE
@@ -164,3 +161,13 @@ def _merge_repeats(
             values[first:written] /= np.float32(np.sqrt(counts[row]))
         read, counts[row] = read + counts[row], written - first
     return written
+
+
+@kernel
+def _finish_rows(numbers: np.ndarray, rows: np.ndarray) -> None:
+    """Copy the finite numbers, with zeros for the others, and end each row in a 1."""
+    for row in range(len(rows)):
+        for column in range(numbers.shape[1]):
+            number = numbers[row, column]
+            rows[row, column] = number if np.isfinite(number) else 0
+        rows[row, -1] = 1

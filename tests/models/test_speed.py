@@ -21,9 +21,9 @@ def packs(monkeypatch):
     """The number of documents in each node that is packed from scratch."""
     sizes, pack = [], reuse.pack
 
-    def counted(reading, *options, **named):
-        sizes.append(len(reading.node))
-        return pack(reading, *options, **named)
+    def counted(layout, node, *options, **named):
+        sizes.append(len(node))
+        return pack(layout, node, *options, **named)
 
     monkeypatch.setattr(reuse, "pack", counted)
     return sizes

@@ -41,6 +41,10 @@ def check_output(output: str, kind: Kind, *inputs: str | None) -> None:
     if not output:
         raise click.UsageError("the path to write is empty")
     place = Place.of(output, None)
+    claimed = click.get_current_context().meta.setdefault(__name__, set())
+    if (name := os.path.realpath(place.path) if place.is_local else output) in claimed:
+        raise click.UsageError(f"{place} is named for two outputs; give each its own")
+    claimed.add(name)
     if kind.recognises is None:
         check_claim(place)
         _check_not_read([place, *own_files(place)], inputs)

@@ -93,6 +93,10 @@ def test_an_earlier_output_is_replaced(writer, name):
     assert [run(f"{writer} {name} in").exit_code for _ in range(2)] == [0, 0]
 
 
+def test_one_output_does_not_replace_another():
+    assert_refused("train in --label y -o a.html --html ./a.html", "two outputs")
+
+
 def test_a_data_set_that_is_read_is_not_replaced():
     run("extract in -o set")
     os.symlink("set", "link")

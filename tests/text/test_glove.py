@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import jsonmill
 from jsonmill.text import Vocabulary, train_glove
 from jsonmill.text.glove.budget import MemoryBudget
-from jsonmill.text.glove.corpus import read_corpus
+from jsonmill.text.glove.corpus import Choice, read_corpus
 from jsonmill.text.glove.counting import Cooccurrence
 from jsonmill.text.glove.descent import PAIR, descend, mean_loss
 from jsonmill.text.glove.model import Model
@@ -47,7 +47,7 @@ def plain_counts(texts, window, min_count):
 def counted(texts, window, min_count, memory=None, room=float("inf")):
     budget = MemoryBudget(memory)
     with budget.shelf() as ids:
-        vocabulary = read_corpus(texts, str.split, min_count, budget, ids)
+        vocabulary = read_corpus(texts, str.split, Choice(min_count), budget, ids)
         tiles = Cooccurrence(ids, vocabulary.counts, window).tiles(budget, room)
         return vocabulary.tokens, np.concatenate(list(tiles)).tolist()
 

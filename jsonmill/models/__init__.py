@@ -1,6 +1,7 @@
 """Multi-instance models: plain torch modules with the shape of an extractor."""
 
 from jsonmill.models.bags import Bags
+from jsonmill.models.base import Submodel
 from jsonmill.models.builder import build_model
 from jsonmill.models.context import BagConvolution, BagLayer, Positions, SelfAttention
 from jsonmill.models.linear import Flattener
@@ -18,7 +19,7 @@ from jsonmill.models.pooling import (
     SumPooling,
 )
 from jsonmill.models.sparsifiers import Entries, Sparsifier, sparsifier_for
-from jsonmill.models.submodels import ArrayModel, BagModel, CustomModel, ProductModel, Submodel
+from jsonmill.models.submodels import ArrayModel, BagModel, CustomModel, ProductModel
 from jsonmill.nodes.tensors import register_pytrees
 
 __all__ = [

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from jsonmill.models.bags import Bags
+from jsonmill.models.base import Submodel
 from jsonmill.models.choices import Choices
 from jsonmill.models.computation import Common
 from jsonmill.models.context import BagLayer
@@ -22,7 +23,6 @@ from jsonmill.models.submodels import (
     BagModel,
     CustomModel,
     ProductModel,
-    Submodel,
     VectorLookup,
 )
 from jsonmill.models.table import Span, Table
@@ -62,7 +62,7 @@ class Assembly:
     def _chosen(self, top: Slot) -> Choices:
         recipe, choices = self.recipe, Choices(top)
         for slot in choices.tie(recipe["tie"]):
-            choices.set([slot], "role", True)
+            choices.set([slot], "tie", True)
         for path, make in recipe["modules"].items():
             choices.set(choices.at(path), "module", make)
         for _, slot in list(walk(top)):
@@ -86,7 +86,7 @@ class Assembly:
                 raise PathError(f"there is no array at {path}, so it has no order")
             choices.set(bags, "order", members)
         for _, slot in walk(top):
-            slot.has_layer |= any(choices.get(slot, option) for option in ("layer", "role"))
+            slot.has_layer |= any(choices.get(slot, option) for option in ("layer", "tie"))
         return choices
 
     def _table(self) -> tuple[Table, np.ndarray | None]:
@@ -115,12 +115,12 @@ class Assembly:
             }
         if slot.is_bag:
             return own | self._bag_modules(slot)
-        roles = {
+        tie_maps = {
             f"[{escaped(name)}]": Projection(self.width, self.width, self.members)
             for name, child in slot.children.items()
-            if self.choices.get(child, "role")
+            if self.choices.get(child, "tie")
         }
-        return own | {"roles": nn.ModuleDict(roles) if roles else None}
+        return own | {"tie_maps": nn.ModuleDict(tie_maps) if tie_maps else None}
 
     def _layer(self, slot: Slot) -> nn.Module:
         makers = self.choices.get(slot, "layer", [self.recipe["layer"]])

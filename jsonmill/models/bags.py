@@ -182,7 +182,7 @@ class _Repeated(Bags):
 
     @cached_property
     @override
-    def weights(self) -> Any:  # type: ignore[override]
+    def weights(self) -> Any:
         weights = self._once.weights
         tile = torch.tile if isinstance(weights, Tensor) else np.tile
-        return tile(weights, (self.times,))  # type: ignore[operator]
+        return tile(weights, (self.times,))

@@ -106,9 +106,10 @@ class SelfAttention(BagLayer):
                 for each in (rows, rows[is_real], np.flatnonzero(is_real))
             )
             bias = log_weights[padded].where(torch.from_numpy(is_real).to(x.device), -torch.inf)
-            heads = projected[padded].unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+            heads = projected[padded].unflatten(2, (3, self.heads, -1))
+            query, key, value = heads.permute(2, 0, 3, 1, 4)
             # This goes by blocks, and never holds the scores of all pairs.
-            mixed = functional.scaled_dot_product_attention(*heads, bias[:, None, None])
+            mixed = functional.scaled_dot_product_attention(query, key, value, bias[:, None, None])
             mixed = mixed.transpose(1, 2).flatten(2).flatten(0, 1)
             attended = attended.index_copy(0, own, mixed[real])
         x = x + self.outputs(attended)

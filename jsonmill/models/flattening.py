@@ -135,8 +135,8 @@ def _flatten(
                 for column in range(width):
                     sums[own + column] += times[row] * cells[at + column]
             # The last column counts the rows that are present.
-            for feature in range(own, own + width * (sums[own + width - 1] > 0)):
-                new_features[end] = feature
+            for column in range(width * (sums[own + width - 1] > 0)):
+                new_features[end] = own + column
                 end += 1
         for row in reached[:count]:
             for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):

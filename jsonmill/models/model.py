@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from jsonmill.models.assembly import Assembly
+from jsonmill.models.base import Submodel, refuse_assignment
 from jsonmill.models.head import Head
 from jsonmill.models.linear import LinearBranch
 from jsonmill.models.packed import Packed
 from jsonmill.models.recipes import Recipe, check_unchanged, outline
-from jsonmill.models.submodels import Submodel, refuse_assignment
 from jsonmill.models.table import is_bookkeeping
 from jsonmill.models.weights import rename_numbered, share_again, shared_names
 from jsonmill.nodes import Node
@@ -165,7 +165,7 @@ class Model(nn.Module, Tree):
     # Saving.
 
     @override
-    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:
         rename_numbered(self.root, state_dict, prefix)
         super()._load_from_state_dict(state_dict, prefix, *rest)
 

@@ -104,7 +104,9 @@ class Packed:
             for level, each in self.blocks.items()
         }
         nodes = {level: [node[own(level)] for node in each] for level, each in self.nodes.items()}
-        return Packed(self.layout, self.shared, self.parents, bounds, rows, *links, blocks, nodes)
+        offsets, picks, weights = links
+        arrays = self.parents, bounds, rows, offsets, picks, weights
+        return Packed(self.layout, self.shared, *arrays, blocks, nodes)
 
     @property
     def instance_counts(self) -> np.ndarray:

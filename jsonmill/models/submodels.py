@@ -1,176 +1,30 @@
 """The model tree, which has the shape of the nodes that it reads."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any, NoReturn, Self, override
+from typing import Any, override
 
 import torch
 from torch import Tensor, nn
 
 from jsonmill.models import context, pooling
 from jsonmill.models.bags import Bags
-from jsonmill.models.computation import Common, Computation
+from jsonmill.models.base import ROWWISE, Submodel, is_made_of
 from jsonmill.models.members import PerMember, Projection, by_member, member_weights
 from jsonmill.models.order import OrderPooling
-from jsonmill.models.packed import Packed
-from jsonmill.models.slots import Slot, escaped
+from jsonmill.models.slots import Slot
 from jsonmill.models.sparse import SparseRows, embed
 from jsonmill.models.standardiser import Standardiser
 from jsonmill.nodes import BagNode, Node
 from jsonmill.tree.errors import StructureError
-from jsonmill.tree.paths import Step, format_path
-from jsonmill.tree.walk import Tree, map_tree, subtree, walk
+from jsonmill.tree.paths import format_path
+from jsonmill.tree.walk import map_tree
 
-#: Modules whose result for a row depends on that row alone, and is not random.
-_ROWWISE = {
-    *(nn.Sequential, nn.Identity, nn.Linear, nn.LayerNorm, nn.RMSNorm, nn.ReLU, nn.LeakyReLU),
-    *(nn.GELU, nn.SiLU, nn.ELU, nn.Mish, nn.Tanh, nn.Sigmoid, nn.Softplus),
-}
-#: The same for a bag. A subclass may do anything, so only these very classes count.
-_BAGWISE = _ROWWISE | {
+#: Modules whose result for a bag depends on that bag alone. A subclass may do anything.
+_BAGWISE = ROWWISE | {
     *(pooling.MeanMaxCountPooling, pooling.MeanPooling, pooling.SumPooling, pooling.MaxPooling),
     *(pooling.LogSumExpPooling, pooling.PNormPooling, pooling.AttentionPooling),
     *(pooling.CountPooling, pooling.JoinedPooling, nn.ModuleList, PerMember),
     *(context.BagConvolution, context.Positions, context.SelfAttention),
 }
-
-
-def _is_made_of(module: nn.Module | None, kinds: set[Any]) -> bool:
-    if module is None:
-        return True
-    return type(module) in kinds and all(_is_made_of(m, kinds) for m in module._modules.values())
-
-
-def refuse_assignment(name: str) -> NoReturn:
-    """The error for a change to a built model, whose levels, packs and recipe would not follow."""
-    option = {"layer": "layers", "pooling": "poolings"}.get(name, "modules")
-    raise AttributeError(
-        f"a model's {name} is fixed once it is built; use build_model(..., "
-        f"{option}={{path: function}}), or tie=[(path, other)] for one set of weights"
-    )
-
-
-class Submodel(nn.Module, Tree):
-    """The model of one node. Called on such a node, it gives a vector for each observation.
-
-    Attributes
-    ----------
-    layer : Module or None
-        The last step. The root and the items of every bag have one.
-    """
-
-    layer: nn.Module | None
-
-    def __init__(
-        self, slot: Slot, common: Common, below: Mapping[str, Submodel], **own: nn.Module | None
-    ) -> None:
-        super().__init__()
-        self.slot, self.common, self._below = slot, common, dict(below)
-        self._modules.update(own)
-        self._modules.update({self.module_name(key): part for key, part in below.items()})
-
-    def module_name(self, key: str) -> str:
-        """What a child is called in a `state_dict`. A key such as "a.b" or "layer" would not do."""
-        return f"[{escaped(key)}]"
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(value, nn.Module) or name in ("layer", "pooling"):
-            refuse_assignment(name)
-        super().__setattr__(name, value)
-
-    @override
-    def add_module(self, name: str, module: nn.Module | None) -> None:
-        refuse_assignment(name)
-
-    @cached_property
-    def computation(self) -> Computation:
-        """What computes this part."""
-        return Computation(self)
-
-    @override
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: v for name, v in super().__getstate__().items() if name != "computation"}
-
-    @override
-    def forward(self, x: Node | Packed) -> Tensor:
-        """From this part's node to (len(x), dim)."""
-        if torch.compiler.is_compiling():
-            # Packing and the kernels work on numpy arrays of every size, and gain nothing.
-            return torch.compiler.disable(self.forward)(x)
-        return self.computation(self.computation.packed(x))
-
-    def has_rowwise_layer(self) -> bool:
-        """Whether the layer is known to treat each row by itself, and the same each time."""
-        return _is_made_of(self._modules["layer"], _ROWWISE)
-
-    def apply_layer(self, sums: Tensor) -> Tensor:
-        """The layer, on the columns of each member."""
-        layer, members = self._modules["layer"], self.common.members
-        if layer is None or members == 1:
-            return sums if layer is None else layer(sums)
-        return layer(sums.reshape(-1, sums.shape[1] // members)).reshape(sums.shape)
-
-    def own_modules(self) -> list[nn.Module]:
-        """The modules between the children and the layer."""
-        others = (module for name, module in self._modules.items() if name != "layer")
-        return [module for module in others if not isinstance(module, Submodel | None)]  # type: ignore[misc]
-
-    @override
-    def named_parameters(
-        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
-    ) -> Iterator[tuple[str, nn.Parameter]]:
-        """The parameters of this part, and its rows of the model's table as parameters too."""
-        yield from super().named_parameters(prefix, recurse, remove_duplicate)
-        if not recurse:
-            return  # DDP asks each module in this way, and must see the table only once.
-        table, seen = self.common.table, set()
-        table.settle()
-        for _, slot in walk(self.slot):
-            for name in (slot.name, slot.bias_name):
-                if (span := table.spans.get(name)) is not None and span.start not in seen:
-                    seen.add(span.start)
-                    yield f"{prefix}.rows of {name}".removeprefix("."), table.lend(span)
-
-    @override
-    def requires_grad_(self, requires_grad: bool = True) -> Self:
-        super().requires_grad_(requires_grad)
-        self.common.table.settle()
-        return self
-
-    @override
-    def branches(self) -> Mapping[str, Submodel]:
-        return self._below
-
-    @override
-    def step(self, name: str) -> Step | None:
-        return self.slot.step(name)
-
-    @override
-    def follow(self, step: Step) -> Iterator[tuple[str, bool]]:
-        return self.slot.follow(step)
-
-    def __getitem__(self, path: str) -> Submodel:
-        """The part at a path, counted from this one."""
-        return subtree(self, path)
-
-    def __setitem__(self, path: str, part: Any) -> None:
-        refuse_assignment(f"part at {path}")
-
-    __iter__ = None
-
-    def describe(self) -> str:
-        """What this part does before its layer."""
-        return ""
-
-    @override
-    def caption(self) -> str:
-        steps = list(self.layer) if isinstance(self.layer, nn.Sequential) else [self.layer]
-        names = (type(step).__name__ for step in steps if step is not None)
-        tie = "" if self.slot.tied_to is None else f", tied to {self.slot.tied_to}"
-        return " → ".join([type(self).__name__ + self.describe(), *names]) + tie
-
-    def __repr__(self) -> str:
-        return self.to_text()
 
 
 class VectorLookup(nn.Module):
@@ -249,7 +103,7 @@ class BagModel(Submodel):
     def takes_shared_rows(self) -> bool:
         """Whether its steps are all ours, which know of shared rows and keep bags apart."""
         own = self._modules
-        return _is_made_of(own["pooling"], _BAGWISE) and _is_made_of(own["context"], _BAGWISE)
+        return is_made_of(own["pooling"], _BAGWISE) and is_made_of(own["context"], _BAGWISE)
 
     def add(self, slot: Slot, x: Tensor, bags: Bags, sums: Tensor, standardise: bool) -> Tensor:
         """`sums`, the vectors of the observations, plus their bags of the items in `x`."""
@@ -274,7 +128,7 @@ class BagModel(Submodel):
         if (members := self.common.members) == 1:
             return pool(x, bags)
         x, each = x.reshape(-1, x.shape[1] // members), bags.repeated(members)
-        if not _is_made_of(pool, _BAGWISE):
+        if not is_made_of(pool, _BAGWISE):
             x, each = each.instances(x), each.unshared()
         pooled = pool(x, each)
         return pooled.view(members, len(bags), pooled.shape[1])
@@ -289,10 +143,10 @@ class BagModel(Submodel):
 class ProductModel(Submodel):
     """An object: the sum of its children's vectors, which is one linear map of them all.
 
-    A tied child first goes through its own map in `roles`, which tells home from away.
+    A tied child first goes through its own map in `tie_maps`, which tells home from away.
     """
 
-    roles: nn.ModuleDict | None
+    tie_maps: nn.ModuleDict | None
 
     def takes_shared_rows(self) -> bool:
         """Always: it only adds."""
@@ -301,6 +155,6 @@ class ProductModel(Submodel):
     def add(self, slot: Slot, x: Tensor, bags: Bags, sums: Tensor, standardise: bool) -> Tensor:
         """`sums`, the vectors of the observations, plus those of a child that has a layer."""
         x, name = bags.instances(x), f"[{slot.name.rpartition('/')[2]}]"
-        if self.roles is None or name not in self.roles:
+        if self.tie_maps is None or name not in self.tie_maps:
             return sums + x
-        return self.roles[name](by_member(x, self.common.members), sums)
+        return self.tie_maps[name](by_member(x, self.common.members), sums)

@@ -44,6 +44,16 @@ class Table(nn.Module):
             self._lent[rows] = nn.Parameter(view, self._trains)
         return self._lent[rows]
 
+    def write(self, span: Span, values: Tensor) -> None:
+        """Set some rows, even if they are frozen."""
+        if values.shape != (rows := self.weight.data[span.start : span.stop]).shape:
+            raise RuntimeError(
+                f"expected rows of shape {tuple(rows.shape)}, not {tuple(values.shape)}"
+            )
+        rows.copy_(values.detach())
+        self._frozen.pop(range(span.start, span.stop), None)
+        self.settle()
+
     def settle(self) -> None:
         """Act on each `requires_grad` that has changed, the table's first and then the parts'."""
         if is_transformed() or not isinstance(self.weight, nn.Parameter):
@@ -81,7 +91,7 @@ class Table(nn.Module):
         if not self._lent:
             return self.weight
         self.settle()
-        table = self.weight
+        table: Tensor = self.weight
         if self._frozen:
             values = torch.cat([each.to(table) for each in self._frozen.values()])
             table = table.index_copy(0, _positions(self._frozen, table), values)
@@ -101,7 +111,7 @@ class Table(nn.Module):
             destination[prefix + _ROWS + name] = torch.tensor(_described(span), device="cpu")
 
     @override
-    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:
         *_, missing, unexpected, errors = rest
         self._frozen.clear()
         keys = [key for key in state_dict if key.startswith(prefix + _ROWS)]

@@ -5,7 +5,8 @@ from typing import Any
 
 from torch import nn
 
-from jsonmill.models.submodels import ArrayModel, BagModel, Submodel
+from jsonmill.models.base import Submodel
+from jsonmill.models.submodels import ArrayModel, BagModel
 
 _RENAMED: dict[type, dict[str, str]] = {
     ArrayModel: {"vectors": "vectors.weight", "projection": "vectors.projection"},

@@ -95,6 +95,16 @@ def test_weights_load_into_a_frozen_part():
     assert torch.equal(model.double().float()(X), other(X))
 
 
+def test_one_part_takes_the_weights_of_another_and_stays_apart():
+    model, home = built(MATCH), MATCHES["home"]
+    model["away"].requires_grad_(False).load_state_dict(model["home"].state_dict())
+    assert torch.equal(model["away"](home), before := model["home"](home))
+    train(model, MATCHES, torch.optim.AdamW(model.parameters(), lr=0.1))
+    assert torch.equal(model["away"](home), before) and not torch.equal(model["home"](home), before)
+    with pytest.raises(RuntimeError, match="shape"):
+        model["rain"].load_state_dict(model["home.club"].state_dict())
+
+
 @pytest.mark.parametrize("members", [1, 2])
 def test_tied_paths_have_one_set_of_weights_and_keep_their_roles(members, tmp_path):
     options = {"outputs": 1, "members": members, "linear": True, "tie": [("home", "away")]}
@@ -260,3 +270,19 @@ def test_a_buffer_of_ones_own_gets_a_sparsifier():
     for form in (x, model.pack(x)):
         one, seven, negative = model(form)
         assert torch.equal(one, seven) and not torch.equal(one, negative)
+
+
+@pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
+def test_an_estimator_takes_modules_and_bag_layers(tmp_path):
+    docs = [{"steps": [i % 3, 1, i % 2], "size": [i % 5]} for i in range(40)]
+    fields = {"steps": jm.ExtractCategorical([0, 1, 2]), "size": jm.ExtractScalar()}
+    fitted = jm.JsonClassifier(
+        extractor=jm.ExtractDict({key: jm.ExtractArray(item) for key, item in fields.items()}),
+        learners=["network"],
+        dim=16,
+        epochs=60,
+        random_state=0,
+        modules={"size": LeafSums},
+        layers={"steps": models.Positions},
+    ).fit(docs, y := [doc["steps"][0] == 0 for doc in docs])
+    assert reloaded(fitted, tmp_path).score(docs, y) == 1

@@ -9,7 +9,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, compress, groupby, repeat
-from operator import countOf, getitem, iadd, itemgetter
+from operator import contains, countOf, getitem, iadd, itemgetter
 from typing import Any, override
 
 import numpy as np
@@ -36,6 +36,7 @@ from jsonmill.nodes.strings import Strings
 _ALL = slice(None)
 _TAGS = {kind: tag for tag, kind in enumerate(sorted((*KINDS, NULL, FOREIGN)))}
 _TAG_OF_TYPE = {cls: _TAGS[kind] for cls, kind in KIND_OF_TYPE.items()}
+_NUMBERS = frozenset([int, float])
 _SIMPLE_TYPES = KIND_OF_TYPE.keys() - {type(None)}
 #: For each kind, its values and their rows.
 _Groups = dict[str, tuple[list[Any], np.ndarray | slice]]
@@ -66,10 +67,10 @@ class ObjectColumn(Column):
         if self._groups is None:
             values = self._values
             cls = type(values[0]) if values else None
-            if (
-                cls in _SIMPLE_TYPES
-                and _of_one_type(values)
-                and (cls is not float or _all_finite(values))
+            if cls in _SIMPLE_TYPES and (
+                (cls is not float or _all_finite(values))
+                if _of_one_type(values)
+                else cls in _NUMBERS and _are_finite_numbers(values)
             ):
                 kind = KIND_OF_TYPE[cls]
                 self._groups, self._counts = {kind: (values, self._at)}, {kind: len(values)}
@@ -202,10 +203,17 @@ class ObjectColumn(Column):
             return [ObjectColumn([objects[0].get(key)], rows, length) for key in keys]
         # Parsed objects share their keys, and the very same string is found without comparing.
         own = {key: key for key in objects[0]}
-        return [
-            ObjectColumn(list(map(dict.get, objects, repeat(own.get(key, key)))), rows, length)
-            for key in keys
-        ]
+        return [self._field(own.get(key, key), objects, rows) for key in keys]
+
+    def _field(self, key: str, objects: list[Any], rows: np.ndarray | slice) -> Column:
+        counts = self._key_counts
+        if counts is None or len(objects) < 256 or 2 * counts.get(key, 0) > len(objects):
+            return ObjectColumn(list(map(dict.get, objects, repeat(key))), rows, self._length)
+        # Leaving out the absent values now is cheaper than telling them from the others later.
+        holds = bytes(map(contains, objects, repeat(key)))
+        values = list(map(itemgetter(key), compress(objects, holds)))
+        at = np.frombuffer(holds, bool).nonzero()[0]
+        return ObjectColumn(values, at if isinstance(rows, slice) else rows[at], self._length)
 
     def _sparse_fields(self, keys: Collection[str]) -> Iterable[Column]:
         values, rows = defaultdict(list), defaultdict(list)
@@ -304,6 +312,12 @@ def _all_finite(numbers: list[Any]) -> bool:
         return math.isfinite(sum(numbers, 0.0))
     except OverflowError:
         return False
+
+
+def _are_finite_numbers(values: list[Any]) -> bool:
+    """Whether all are integers or floats, in half the time that sorting them by kind takes."""
+    parts = (values[:16], values)
+    return all(_NUMBERS.issuperset(map(type, part)) for part in parts) and _all_finite(values)
 
 
 def _of_one_type(values: list[Any]) -> bool:

@@ -161,3 +161,8 @@ def test_five_thousand_paths(browse):
     assert (count, shown, found) == (5001, 51, ["$", "g49", "k98"])
     display = schema._repr_html_()
     assert len(rows(display)) == 1000 and "5,001 paths, of which 1,000 are shown" in display
+
+
+def test_the_first_levels_are_unfolded_in_a_tall_report_too():
+    doc = {"a": {"b": {"c": {"d": 1}}}} | {f"field {letter}": 1 for letter in range(60)}
+    assert jm.infer_schema([doc]).to_html().count("<details open>") == 3

@@ -26,6 +26,8 @@ from jsonmill.tree.walk import extend, walk
 _NOTEBOOK_PATHS = 1000
 #: How tall the report is before any click, and how much of that a path's charts take.
 _OPEN_ROWS, _CHART_ROWS = 45, 6
+#: The first levels are unfolded even past that, unless they are as tall as this.
+_OPEN_LEVELS, _MOST_OPEN_ROWS = 2, 400
 _TOP_VALUES = 6
 _LEFT_OUT = "left out"
 
@@ -46,6 +48,11 @@ class _Row:
     choices: list[_Choice]
     is_open: bool = False
     below: list[_Row] = attrs.Factory(list)
+
+    def headline(self) -> str:
+        """The extractor's name; of several views, the first one's."""
+        names = [choice.name for choice in self.choices]
+        return f"{names[1]} +" if names[0] == "ExtractMultiple" and names[1:] else names[0]
 
     def histograms(self) -> list[Histogram]:
         schema, found = self.schema, []
@@ -90,12 +97,15 @@ def _rows(schema: Profile, max_paths: int) -> list[_Row]:
         row, is_visible = pending.popleft()
         children = row.schema.children
         height = len(children) + _CHART_ROWS * bool(row.schema.stats.tallies)
-        fits = bool(children) and visible + height <= _OPEN_ROWS
+        room = _MOST_OPEN_ROWS if len(row.steps) <= _OPEN_LEVELS else _OPEN_ROWS
+        fits = bool(children) and visible + height <= room
         row.is_open = is_visible and (fits or row is rows[0])
         visible += height * row.is_open
         for name, child in islice(children.items(), max_paths - len(rows)):
             steps = extend(row.steps, step := row.schema.step(name))
-            chosen = choices[steps] or [_inherited(row)]
+            chosen = (choices[steps] if step is not None else choices[steps][1:2]) or [
+                _inherited(row)
+            ]
             label = "(JSON)" if step is None else format_step(step).removeprefix(".")
             row.below.append(_Row(label, child, steps, chosen))
             pending.append((row.below[-1], row.is_open))

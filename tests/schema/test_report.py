@@ -158,7 +158,7 @@ def test_five_thousand_paths(browse):
     count, shown, found = browse(
         schema.to_html(), 'return [all("details").length, visible().length, search("g49.k98")];'
     )
-    assert (count, shown, found) == (5001, 51, ["$", "g49", "k98"])
+    assert (count, shown, found) == (5001, 348, ["$", "g49", "k98"])
     display = schema._repr_html_()
     assert len(rows(display)) == 1000 and "5,001 paths, of which 1,000 are shown" in display
 

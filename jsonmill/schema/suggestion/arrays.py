@@ -55,16 +55,15 @@ def _rows(
     schema: Profile, items: Profile, lengths: Counter[int], suggest: Suggester
 ) -> Extractor | None:
     length, count = lengths.most_common(1)[0]
-    if (
-        length < 2
-        or count < 0.9 * lengths.total()
-        or 2 * lengths.total() < schema.filled - schema.types[ARRAY]
-    ):
+    lone = schema.filled - schema.types[ARRAY]
+    if length < 2 or count < 0.9 * (lengths.total() + lone):
         return None
     reason = f"arrays of {length} items"
     if length > _SHORT and items.holds(NUMBER) and items.numbers:
         return ExtractVector(length, *items.numbers.standardisation()).because(reason)
     own = schema.positions
+    if own and all(each.distinct < 2 for each in own):
+        return None
     if length > MAX_POSITIONS or (length > _SHORT and len(items.types) < 2 and not _differ(own)):
         return None
     if items.stats.depth() > 1:

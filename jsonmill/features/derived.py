@@ -23,7 +23,7 @@ from jsonmill.features.summaries import Summary
 
 # Each pair of fields costs a pass over their values.
 _MOST_GROUPED, _MOST_CROSSED, _MOST_PAIRS = 24, 12, 16
-_MOST_COMPARED, _COMPARED_ROWS = 40, 2000
+_MOST_COMPARED, _FEW = 40, 10
 # A vector this short is coordinates or the like, and no embedding.
 _SHORT_VECTOR = 4
 
@@ -34,13 +34,12 @@ def derived(layout: Layout, sample: Cells) -> Iterator[Proposal]:
     common = [int(field) for field in np.argsort(-counts, kind="stable") if counts[field]]
     numbers = [field for field in common if _is_amount(layout, field)]
     categories = _categories(layout, sample, common)
-    for field in common:
-        yield from _along(layout, field)
+    for field in [*numbers, *categories]:
+        yield from along(layout, field)
     for field in numbers:
         yield from _ages_and_totals(layout, field)
-    for field in common:
-        if layout.fields[field].role == Role.CATEGORY and layout.level_of(field):
-            yield Proposal(value_of(layout, field), (Summary.SHARE,), 2)
+    for field in categories:
+        yield Proposal(value_of(layout, field), (Summary.SHARE,), 2)
     yield from islice(_within_categories(layout, numbers, categories), _MOST_GROUPED)
     yield from islice(_crosses(layout, categories), _MOST_CROSSED)
     for field, other, correlation in _related(layout, sample, numbers):
@@ -60,12 +59,14 @@ def _categories(layout: Layout, sample: Cells, common: list[int]) -> list[int]:
         if layout.fields[field].role == Role.CATEGORY and layout.level_of(field):
             which, cells = sample.of(np.array([field]))
             shares = np.unique_counts(sample.codes(which + field, cells)).counts / len(cells)
-            if shares.max() < 0.95 and not is_key(layout, field):
+            # Numbers that spread over many values are amounts, whatever else they are read as.
+            is_amount = layout.source_of(field).path in numeric and shares @ shares < 1 / _FEW
+            if shares.max() < 0.98 and not is_amount and not is_key(layout, field):
                 found.append(field)
     return sorted(found, key=lambda field: layout.source_of(field).path in numeric)
 
 
-def _along(layout: Layout, field: int) -> Iterator[Proposal]:
+def along(layout: Layout, field: int) -> Iterator[Proposal]:
     """In ordered arrays: the last few items, and how each item differs from the one before."""
     role = layout.fields[field].role
     if not is_in_ordered(layout, field) or not (role == Role.CATEGORY or _is_amount(layout, field)):

@@ -15,7 +15,7 @@ from jsonmill.features.choice import best_keys
 from jsonmill.features.derived import derived as derived_proposals
 from jsonmill.features.layout import Layout, Role
 from jsonmill.features.naming import distinct, name_of
-from jsonmill.features.proposals import plain
+from jsonmill.features.proposals import Proposal, plain
 from jsonmill.features.recipes import NONE, Book, Operation, Recipe
 from jsonmill.features.summaries import Summary
 from jsonmill.features.survey import Survey
@@ -88,11 +88,18 @@ class FeatureTable:
         if derived:
             sample = node[np.arange(0, len(node), len(node) // _SAMPLE + 1)]
             proposals += derived_proposals(survey.layout, Cells(survey.layout, sample))
+        return cls.of(survey, proposals, node, max_features, min_documents)
+
+    @classmethod
+    def of(
+        cls, survey: Survey, proposals: list[Proposal], node: Any, most: int, fewest: int
+    ) -> FeatureTable:
+        """The best of some proposals: at `most` so many features that the `fewest` documents have."""
         recipes = np.array([each.recipe for each in proposals], np.int64).reshape(
             -1, len(Recipe._fields)
         )
         blocks = (block for _, block in _blocks(survey.layout, Book(recipes), node))
-        keys = best_keys(survey, proposals, blocks, max_features, min_documents)
+        keys = best_keys(survey, proposals, blocks, most, fewest)
         features = zip(*(each.tolist() for each in summaries.unpack(keys)))
         names = distinct(name_of(survey, proposals[i].recipe, *rest) for i, *rest in features)
         return cls(survey.layout, recipes, keys, names).select(np.arange(len(keys)))
@@ -118,13 +125,14 @@ class FeatureTable:
         return FeatureTable(self.layout.keeping(fields.tolist()), recipes, keys, names)
 
     @functools.cached_property
-    def _fields(self) -> list[int]:
+    def fields(self) -> list[int]:
+        """For each column, the position of its field in the layout."""
         return self.recipes[summaries.unpack(self.keys)[0], 1].tolist()
 
     @property
     def paths(self) -> list[str]:
         """For each column, the JSON path that it is about. A derived one may read a second."""
-        return [self.layout.source_of(field).path for field in self._fields]
+        return [self.layout.source_of(field).path for field in self.fields]
 
     @property
     def kinds(self) -> np.ndarray:
@@ -133,7 +141,7 @@ class FeatureTable:
         Where a number is not stored it is missing. The others count things, and are then 0.
         """
         stated = summaries.unpack(self.keys)[2]
-        roles = np.array([self.layout.fields[field].role for field in self._fields], str)
+        roles = np.array([self.layout.fields[field].role for field in self.fields], str)
         is_size = (roles == Role.LENGTH) & (stated != Summary.SPREAD)
         is_count = np.isin(stated, [Summary.COUNT, Summary.CODES, Summary.DISTINCT]) | is_size
         return np.where(is_count, "count", np.where(stated < Summary.TIMES, "number", roles))

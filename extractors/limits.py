@@ -10,7 +10,7 @@ from jsonmill.tree.errors import brief
 type Limits = tuple[float, float] | None
 
 # Too flat for a model to extrapolate along, and yet values stay apart and can be restored.
-_SLOPE = 1 / 64
+SLOPE = 1 / 64
 
 
 def as_limits(limits: Iterable[float] | None) -> Limits:
@@ -23,7 +23,7 @@ def as_limits(limits: Iterable[float] | None) -> Limits:
     return least, most
 
 
-def held(numbers: np.ndarray, limits: Limits, slope: float = _SLOPE) -> np.ndarray:
+def held(numbers: np.ndarray, limits: Limits, slope: float = SLOPE) -> np.ndarray:
     """Numbers that go on past the limits at a small share of their pace."""
     if limits is None:
         return numbers
@@ -36,4 +36,4 @@ def released(values: np.ndarray, limits: Limits, center: float, scale: float) ->
     if limits is None:
         return values
     least, most = sorted((limit - center) * scale for limit in limits)
-    return held(values.astype(np.float64), (least, most), 1 / _SLOPE)
+    return held(values.astype(np.float64), (least, most), 1 / SLOPE)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jsonmill.extractors.limits import SLOPE, held
 from jsonmill.features.layout import Layout, Reading, Source
 from jsonmill.nodes import BagNode, Codes, Node
 from jsonmill.nodes import offsets as segments
@@ -121,7 +122,10 @@ class Cells:
 
     def numbers(self, fields: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """The number of each field in its cell, in the user's units."""
-        shifts = self.stored(fields, cells) * self.arrays.units[fields]
+        values = self.stored(fields, cells)
+        if self.arrays.limits is not None:
+            values = held(values, self.arrays.limits[:, fields], 1 / SLOPE)
+        shifts = values * self.arrays.units[fields]
         centers = self.arrays.centers[fields]
         return rounded(shifts + centers, np.maximum(abs(shifts), abs(centers) * 2.0**-18))
 

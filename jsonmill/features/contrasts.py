@@ -9,7 +9,7 @@ import scipy.sparse
 
 from jsonmill.extractors import Extractor
 from jsonmill.features.derived import along
-from jsonmill.features.layout import Layout
+from jsonmill.features.layout import Layout, Role
 from jsonmill.features.proposals import plain
 from jsonmill.features.scaling import Scaling
 from jsonmill.features.survey import Survey
@@ -19,7 +19,7 @@ from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.sites import leaves
 from jsonmill.tree.walk import map_tree
 
-_MOST_FEATURES, _FEWEST_DOCUMENTS = 300, 20
+_MOST_FEATURES, _FEWEST_DOCUMENTS = 400, 20
 
 
 class Contrast(NamedTuple):
@@ -48,6 +48,7 @@ def order_contrasts(
         layout = survey.layout
         proposals = [each for each in plain(layout) if each.recipe.place]
         proposals += [each for field in range(len(layout.fields)) for each in along(layout, field)]
+        proposals = [each for each in proposals if _is_telling(layout, each.recipe.field)]
         table = FeatureTable.of(survey, proposals, node, _MOST_FEATURES, _FEWEST_DOCUMENTS)
         scaling = Scaling.fit(table, real := table.transform(node))
         both = scaling.transform(real), scaling.transform(table.transform(shuffled))
@@ -59,6 +60,12 @@ def order_contrasts(
             yield Contrast(
                 path, *(scipy.sparse.hstack([m[:, chosen], abs(m[:, numbers])], "csr") for m in both)
             )
+
+
+def _is_telling(layout: Layout, field: int) -> bool:
+    """Calendar cycles would crowd the table, and the words of inner arrays are slow to count."""
+    role, around = layout.fields[field].role, layout.around(layout.level_of(field))
+    return role != Role.CYCLE and (role != Role.TOKEN or layout.levels[around[1]].ordered)
 
 
 def _shuffled(rng: np.random.Generator, node: Node) -> Node:

@@ -84,6 +84,9 @@ class Field:
     label: str = ""
     center: float = 0.0
     unit: float = 1.0
+    #: The stored values past which the extractor held a number back.
+    least: float = -np.inf
+    most: float = np.inf
 
     @property
     def is_number(self) -> bool:
@@ -110,6 +113,8 @@ class Arrays:
     widths: np.ndarray
     centers: np.ndarray
     units: np.ndarray
+    #: The least and the most of each field, unless none has any.
+    limits: np.ndarray | None
     #: The fields that hold times.
     times: np.ndarray
 
@@ -145,6 +150,7 @@ class Layout:
 
         holders, widths = each(fields, "source"), each(sources, "width")
         strides = np.where([source.reading == Reading.NUMBERS for source in sources], widths, 1)
+        limits = np.array([each(fields, "least", float), each(fields, "most", float)])
         return Arrays(
             deepest=max(level.depth for level in levels),
             parents=each(levels, "parent"),
@@ -158,6 +164,7 @@ class Layout:
             widths=widths[holders],
             centers=each(fields, "center", float),
             units=each(fields, "unit", float),
+            limits=limits if np.isfinite(limits).any() else None,
             times=np.flatnonzero([field.role == Role.TIME for field in fields]),
         )
 

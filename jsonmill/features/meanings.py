@@ -1,11 +1,13 @@
 """What the columns of a leaf mean, as far as the extractor that made it tells."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
 from jsonmill.extractors import (
+    ExtractAddress,
     ExtractBins,
     ExtractDatetime,
     ExtractScalar,
@@ -16,7 +18,6 @@ from jsonmill.features.layout import Field, Role
 from jsonmill.nodes import ArrayNode, NGrams
 from jsonmill.tree.paths import printable
 
-_SECONDS = {"auto": 1.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
 @attrs.frozen
@@ -59,20 +60,28 @@ def is_number(leaf: ArrayNode) -> bool:
 
 def number_fields(leaf: ArrayNode) -> Iterator[Field]:
     """A field for each column of a dense leaf, with the way back to the user's units."""
-    maker, names, width = _maker(leaf), leaf.mark and leaf.mark.names, leaf.width
-    centers, scales = np.zeros(width), np.ones(width)
-    roles = [Role.NUMBER if width == 1 else Role.POSITION] * width
-    labels = [""] if width == 1 else [f"[{i}]" for i in range(width)]
-    if isinstance(maker, ExtractScalar | ExtractVector):
-        centers[:], scales[:] = maker.center, maker.scale
-    elif isinstance(maker, ExtractDatetime):
-        centers[0], scales[0] = (
-            maker.center * _SECONDS[maker.unit],
-            maker.scale / _SECONDS[maker.unit],
-        )
-        roles = [Role.TIME, *[Role.CYCLE] * (width - 1)]
-        labels = ["", *(names or labels)[1:]]
-    elif names and width > 1:
-        labels = list(names)
-    for i, (role, label, center, scale) in enumerate(zip(roles, labels, centers, scales)):
-        yield Field(0, role, i, printable(label), float(center), float(1 / scale if scale else 0))
+    maker, width = _maker(leaf), leaf.width
+    labels = [printable(name) for name in leaf.mark and leaf.mark.names or ()]
+    labels = labels or [f"[{i}]" for i in range(width)]
+    if isinstance(maker, ExtractDatetime):
+        yield _number(maker, Role.TIME, maker.per_second)
+        yield from (Field(0, Role.CYCLE, i, labels[i]) for i in range(1, width))
+    elif isinstance(maker, ExtractScalar):
+        yield _number(maker, Role.NUMBER, 1)
+    elif isinstance(maker, ExtractVector | ExtractAddress):
+        centers, scales = (np.broadcast_to(x, width).tolist() for x in (maker.center, maker.scale))
+        for i, (center, scale) in enumerate(zip(centers, scales)):
+            yield Field(0, Role.POSITION, i, labels[i], center, scale and 1 / scale)
+    elif width == 1:
+        yield Field(0, Role.NUMBER)
+    else:
+        yield from (Field(0, Role.POSITION, i, label) for i, label in enumerate(labels))
+
+
+def _number(maker: Any, role: Role, per_unit: float) -> Field:
+    center, scale = maker.center, maker.scale
+    field = Field(0, role, 0, "", center / per_unit, scale and 1 / scale / per_unit)
+    if maker.limits is None:
+        return field
+    least, most = sorted((limit - center) * scale for limit in maker.limits)
+    return attrs.evolve(field, least=least, most=most)

@@ -11,7 +11,7 @@ from jsonmill.features.layout import Field, Layout, Level, Reading, Role, Source
 from jsonmill.nodes import Codes, NGrams, Node, Tokens, extractempty
 from jsonmill.nodes.sites import Site, leaves
 from jsonmill.tree.errors import PathError
-from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_path, printable
+from jsonmill.tree.paths import ITEMS, VALUES, Path, format_path, parse_pattern, printable
 from jsonmill.tree.walk import Route, nothing_at
 
 
@@ -32,7 +32,7 @@ class Survey:
         found = sorted(leaves(empty), key=lambda leaf: leaf.route)
         arrays = {bag.steps for leaf in found for bag in leaf.bags if bag.node.kind == "array"}
         paths = [ordered] if isinstance(ordered, str) else ordered
-        survey = cls({_array_at(parse_path(path), arrays) for path in paths})
+        survey = cls({_array_at(parse_pattern(path), arrays) for path in paths})
         numbers = {leaf.steps: leaf for leaf in reversed(found) if _is_plain_number(leaf)}
         for leaf in found:
             # Bins only restate a number beside them.

@@ -112,7 +112,8 @@ class Booster:
             scores[:] = found.reshape(scores.shape)
             return []
 
-        self._booster.eval_valid(copy)
+        if len(scores):
+            self._booster.eval_valid(copy)
         return scores
 
     def gains(self) -> np.ndarray:

@@ -11,13 +11,15 @@ from jsonmill.learning.learner import Learner
 from jsonmill.learning.linear import Linear
 from jsonmill.learning.network import Network
 from jsonmill.learning.tabular import Tabular
+from jsonmill.learning.trees import Trees
 from jsonmill.tree.errors import brief
 
-DEFAULT_LEARNERS = ("network", "linear")
+DEFAULT_LEARNERS = ("network", "linear", "trees")
 
 BUILT_IN: dict[str, Callable[[Network], Learner]] = {
     "network": lambda network: network,
     "linear": lambda network: Linear(network.schedule),
+    "trees": lambda _: Trees(),
 }
 
 

@@ -5,37 +5,46 @@ import scipy.sparse
 
 from jsonmill.features.contrasts import Contrast, order_contrasts
 from jsonmill.learning.task import Task
-from jsonmill.learning.tree_table import TreeTable
+from jsonmill.learning.tree_table import TreeTable, in_bins
 
 _DOCUMENTS, _WIDTH = 4000, 300
 # At most this is the chance that an array in a random order passes for an ordered one.
 _FALSE_ALARMS = 1e-3
-# One feature of the order must account for this share of the errors' variance, and for this many
-# times what any order-blind feature still does.
-_LEAST_SHARE, _MARGIN = 0.005, 1.5
+# The order must lower the held-out loss by this share, and by so many standard errors.
+_LEAST_GAIN, _LEAST_SCORE = 0.01, 2.5
 _QUICK = {"learning_rate": 0.3, "num_leaves": 8, "lambda_l2": 3, "feature_fraction": 0.3}
 _TREES = 25
 
 
 def ordered_arrays(task: Task) -> tuple[str, ...]:
-    """The paths of the arrays whose order accounts for held-out errors of order-blind trees."""
+    """The paths of the arrays whose order lowers the held-out loss of a few quick trees.
+
+    Cheap tests come first, and most arrays end there: the order must not be random, its features
+    must go with the labels, and then with the errors of trees that see no order.
+    """
     if task.folds is None:
         return ()
     rows, rng = task.sample(_DOCUMENTS), np.random.default_rng(task.seed)
     found = list(order_contrasts(task.nodes(rows), task.extractor, rng))
     tests = (task.outputs + 1) * sum(each.real.shape[1] for each in found)
-    needed = max(2 * np.log(2 * max(tests, 1) / _FALSE_ALARMS), _LEAST_SHARE * len(rows))
-    # Most arrays fail on the labels themselves, and then no trees are needed.
+    needed = 2 * np.log(2 * max(tests, 1) / _FALSE_ALARMS)
     errors = _errors(task, rows, task.prior)
-    print(round(needed), {e.path: (round(_disorder(e, errors)), round(_evidence(e.real, errors))) for e in found})  # DEBUG
     found = [e for e in found if min(_disorder(e, errors), _evidence(e.real, errors)) > needed]
     if not found:
         return ()
-    blind = TreeTable.of(task, (), _WIDTH, len(rows), derived=False)
-    errors = _errors(task, rows, _held_out(task, blind))
-    needed = max(needed, _MARGIN * _evidence(blind.matrix, errors))
-    print("  then", round(needed), {e.path: round(_evidence(e.real, errors)) for e in found})  # DEBUG
-    return tuple(sorted(each.path for each in found if _evidence(each.real, errors) > needed))
+    blind = TreeTable.of(task, (), _WIDTH, len(rows), derived=False).matrix
+    outputs = _held_out(task, rows, blind)
+    errors = _errors(task, rows, outputs)
+
+    def helps(contrast: Contrast) -> bool:
+        both = scipy.sparse.hstack([blind, in_bins(contrast.real)[0]], "csc")
+        pair = outputs, _held_out(task, rows, both)
+        before, after = (task.loss.each(o, task.values[rows]) * task.weights[rows] for o in pair)
+        noise = (before - after).std() / len(rows) ** 0.5
+        return (before - after).mean() > max(_LEAST_SCORE * noise, _LEAST_GAIN * before.mean())
+
+    found = [each for each in found if _evidence(each.real, errors) > needed / 2]
+    return tuple(sorted(each.path for each in found if helps(each)))
 
 
 def _errors(task: Task, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -69,17 +78,16 @@ def _largest(sums: np.ndarray, variances: np.ndarray) -> float:
     return float((sums**2 / np.maximum(variances, 1e-12)).max(initial=0))
 
 
-def _held_out(task: Task, found: TreeTable) -> np.ndarray:
-    """Held-out outputs for the rows of a table, from a few trees."""
+def _held_out(task: Task, rows: np.ndarray, bins: scipy.sparse.csc_array) -> np.ndarray:
+    """Held-out outputs for some rows, from a few trees on their table."""
     from jsonmill.learning.boosting import Booster, Problem, binned
 
-    problem = Problem(task, found.rows)
-    scores = np.zeros((len(found.rows), problem.width))
-    if len(found.table):
-        data = binned(found.matrix)
-        for train, held in task.splits(2, found.rows):
-            if len(held):
-                booster = Booster(problem, data, (train, held), _QUICK | {"seed": task.seed})
-                booster.grow(max(10, _TREES // problem.width))
-                scores[held] = booster.held_out()
+    problem = Problem(task, rows)
+    scores = np.zeros((len(rows), problem.width))
+    if bins.shape[1]:
+        data = binned(bins)
+        for split in task.splits(2, rows):
+            booster = Booster(problem, data, split, _QUICK | {"seed": task.seed})
+            booster.grow(max(10, _TREES // problem.width))
+            scores[booster.held] = booster.held_out()
     return problem.outputs(scores)

@@ -56,11 +56,7 @@ class TreeTable:
             chosen = task.sample(rows)
             parts = np.array_split(chosen, rows // _READ_AT_ONCE + 1)
             matrix = scipy.sparse.vstack([table.transform(task.nodes(p)) for p in parts], "csr")
-        bins, edges = matrix.tocsc(), []
-        for start, end in pairwise(bins.indptr.tolist()):
-            edges.append(_edges(values := bins.data[start:end]))
-            values[:] = edges[-1].searchsorted(values)
-        return cls(table, chosen, bins.astype(np.float32), edges)
+        return cls(table, chosen, *in_bins(matrix))
 
     def fills(self, columns: np.ndarray) -> np.ndarray:
         """For some columns, what stands for missing: a typical value if none ever was."""
@@ -70,6 +66,15 @@ class TreeTable:
             if len(bins) == len(self.rows) and kinds[column] == "number":
                 fills[i] = np.append(edges, np.inf)[int(np.median(bins))]
         return fills
+
+
+def in_bins(matrix: scipy.sparse.csr_array) -> tuple[scipy.sparse.csc_array, list[np.ndarray]]:
+    """The bins of a table's values and their edges, as `TreeTable` holds them."""
+    bins, edges = matrix.tocsc(), []
+    for start, end in pairwise(bins.indptr.tolist()):
+        edges.append(_edges(values := bins.data[start:end]))
+        values[:] = edges[-1].searchsorted(values)
+    return bins.astype(np.float32), edges
 
 
 def _edges(values: np.ndarray) -> np.ndarray:

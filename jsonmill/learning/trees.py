@@ -42,12 +42,10 @@ class Trees(Learner):
 
     @override
     def fit(self, task: Task) -> np.ndarray:
-        return self._fit(task, TreeTable.of(task, task.ordered))
-
-    def _fit(self, task: Task, found: TreeTable) -> np.ndarray:
         from jsonmill.learning.boosting import Problem
         from jsonmill.learning.tree_runs import boosted
 
+        found = TreeTable.of(task, task.ordered)
         problem, held_out = Problem(task, found.rows), task.blank()
         forest, scores = boosted(problem, found.matrix)
         held_out[found.rows] = problem.outputs(scores)

@@ -198,3 +198,11 @@ def test_nodes_of_another_extractor_are_refused():
 def test_ordered_must_name_an_array(path):
     with pytest.raises(jm.PathError, match=r"\$\.events"):
         FeatureTable.fit(X, EXTRACTOR, [path])
+
+
+def test_times_past_those_of_training_keep_their_gaps():
+    when = jm.ExtractDatetime(center=1.7e9, scale=1e-3, limits=(1.7e9, 1.7e9 + 1000))
+    extractor = jm.ExtractArray(when)
+    table = FeatureTable.fit(extractor([1.7e9, 1.7e9 + 5]), extractor, derived=True)
+    later = features(table, [1.7e9 + 5000, 1.7e9 + 5060], extractor)
+    assert later["$[*] age: greatest"] == pytest.approx(60, abs=0.1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, override
 
+import attrs
 import joblib
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -27,6 +28,7 @@ from jsonmill.learning.folds import folds_of
 from jsonmill.learning.foreign import Foreign, is_foreign
 from jsonmill.learning.leaderboard import Leaderboard
 from jsonmill.learning.network import Network
+from jsonmill.learning.order import ordered_arrays
 from jsonmill.learning.targets import Target
 from jsonmill.learning.task import Task
 from jsonmill.models import Model
@@ -44,7 +46,8 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
     Parameters
     ----------
     learners : list
-        Each is ``"network"``, ``"linear"``, a `Learner`, or a scikit-learn estimator for tables.
+        Each is ``"network"``, ``"linear"``, ``"trees"``, a `Learner`, or a scikit-learn
+        estimator for tables.
     ordered : paths, optional
         The arrays whose order the learners see. By default, those where held-out documents show
         that it matters.
@@ -162,6 +165,8 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
             n_jobs=joblib.effective_n_jobs(self.n_jobs),
             shows_progress=self._shows_progress(),
         )
+        if self.ordered is None and items is None:
+            task = attrs.evolve(task, ordered=ordered_arrays(task))
         warn_of_leaks(task)
         ensemble, held_out = fit_ensemble(learners, task)
         self._target: Any = self._tuned(target, held_out, values, observations.weights)

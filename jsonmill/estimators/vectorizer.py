@@ -68,7 +68,8 @@ class JsonVectorizer(TransformerMixin, JsonEstimator):
             training.data, training.extractor, self.ordered or (), self.max_features
         )
         matrix = table.transform(training.data)
-        self._table, self._scaling = table, Scaling.fit(table, matrix) if self.scale else None
+        self._table: FeatureTable = table
+        self._scaling: Scaling | None = Scaling.fit(table, matrix) if self.scale else None
         self._adopt(training)
         return self._scaled(matrix)
 

@@ -94,7 +94,7 @@ class Cells:
     def of(self, fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cells of some fields: for each, the position of its field, and its number."""
         offsets, cells = segments.take(self._offsets, self.arrays.sources[fields])
-        return segments.owners(offsets), cells
+        return segments.owners(offsets), np.asarray(cells)
 
     @functools.cached_property
     def _addresses(self) -> np.ndarray:
@@ -124,7 +124,8 @@ class Cells:
         """The number of each field in its cell, in the user's units."""
         values = self.stored(fields, cells)
         if self.arrays.limits is not None:
-            values = held(values, self.arrays.limits[:, fields], 1 / SLOPE)
+            least, most = self.arrays.limits[:, fields]
+            values = held(values, (least, most), 1 / SLOPE)
         shifts = values * self.arrays.units[fields]
         centers = self.arrays.centers[fields]
         return rounded(shifts + centers, np.maximum(abs(shifts), abs(centers) * 2.0**-18))
@@ -192,6 +193,7 @@ def _read(source: Source, part: _Part) -> tuple[np.ndarray, np.ndarray]:
     if source.reading == Reading.TOKENS:
         return np.arange(len(part.values)), part.values
     # Code 0 is the unknown token, which here stands for a string that the vocabulary lacks.
+    assert source.whole is not None
     found, codes = source.whole[part.values].nonzero()[0], np.zeros(len(part.rows), np.int64)
     codes[part.offsets.searchsorted(found, "right") - 1] = part.values[found]
     return part.rows, codes

@@ -23,7 +23,7 @@ _MOST_FEATURES, _FEWEST_DOCUMENTS = 400, 20
 
 
 class Contrast(NamedTuple):
-    """The scaled features that see the order of the array at `path`, and the same after a shuffle."""
+    """The scaled features that see the order of an array, and the same after a shuffle."""
 
     path: str
     real: scipy.sparse.csr_array
@@ -58,7 +58,8 @@ def order_contrasts(
             numbers = chosen[table.kinds[chosen] == "number"]
             # A number's distance from its median shows effects that peak in the middle.
             yield Contrast(
-                path, *(scipy.sparse.hstack([m[:, chosen], abs(m[:, numbers])], "csr") for m in both)
+                path,
+                *(scipy.sparse.hstack([m[:, chosen], abs(m[:, numbers])], "csr") for m in both),
             )
 
 

@@ -19,7 +19,6 @@ from jsonmill.nodes import ArrayNode, NGrams
 from jsonmill.tree.paths import printable
 
 
-
 @attrs.frozen
 class CodeNames:
     """The codes of a leaf: which stand for whole values, and which only for bits of spelling."""
@@ -38,8 +37,8 @@ def _maker(leaf: ArrayNode) -> object:
 
 def code_names(leaf: ArrayNode) -> CodeNames:
     """The codes of a leaf of codes or tokens."""
-    maker, names = _maker(leaf), leaf.mark and leaf.mark.names
-    if isinstance(maker, ExtractTokens):
+    maker, names = _maker(leaf), leaf.mark.names if leaf.mark else None
+    if isinstance(maker, ExtractTokens) and maker.vocabulary is not None:
         tokens = ["", "", *maker.vocabulary.tokens]
         whole = np.array([token.startswith('="') and len(token) > 3 for token in tokens])
         return CodeNames(names, whole, np.array([len(token) == 3 for token in tokens]))
@@ -61,7 +60,7 @@ def is_number(leaf: ArrayNode) -> bool:
 def number_fields(leaf: ArrayNode) -> Iterator[Field]:
     """A field for each column of a dense leaf, with the way back to the user's units."""
     maker, width = _maker(leaf), leaf.width
-    labels = [printable(name) for name in leaf.mark and leaf.mark.names or ()]
+    labels = [printable(name) for name in (leaf.mark and leaf.mark.names) or ()]
     labels = labels or [f"[{i}]" for i in range(width)]
     if isinstance(maker, ExtractDatetime):
         yield _number(maker, Role.TIME, maker.per_second)

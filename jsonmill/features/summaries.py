@@ -16,6 +16,7 @@ from jsonmill.nodes import offsets as segments
 _SUMMARY_BITS, _CODE_BITS, _DOCUMENT_BITS = 4, 31, 11
 #: With its document, a recipe's code must fit in 63 bits, and so must a key.
 MOST_DOCUMENTS, MOST_RECIPES, MOST_CODES = 1 << _DOCUMENT_BITS, 1 << 21, 1 << _CODE_BITS
+MOST_SUMMARIES = 1 << _SUMMARY_BITS
 
 
 class Summary(enum.IntEnum):
@@ -59,7 +60,7 @@ def term_of(recipes: np.ndarray, codes: np.ndarray | int) -> np.ndarray:
 
 def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The recipe, the code and the summary of each key."""
-    terms, summaries = np.divmod(keys, 1 << _SUMMARY_BITS)
+    terms, summaries = np.divmod(keys, MOST_SUMMARIES)
     return *np.divmod(terms, MOST_CODES), summaries
 
 

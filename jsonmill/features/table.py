@@ -94,7 +94,7 @@ class FeatureTable:
     def of(
         cls, survey: Survey, proposals: list[Proposal], node: Any, most: int, fewest: int
     ) -> FeatureTable:
-        """The best of some proposals: at `most` so many features that the `fewest` documents have."""
+        """At `most` so many of the proposed features, which the `fewest` documents have."""
         recipes = np.array([each.recipe for each in proposals], np.int64).reshape(
             -1, len(Recipe._fields)
         )
@@ -148,7 +148,7 @@ class FeatureTable:
 
     @functools.cached_property
     def _index(self) -> _Index:
-        terms, stated = np.divmod(self.keys, summaries.pack(1, 0))
+        terms, stated = np.divmod(self.keys, summaries.MOST_SUMMARIES)
         terms, rows = np.unique(terms, return_inverse=True)
         columns = np.full((len(terms) + 1, len(Summary)), NONE)
         columns[rows, stated] = np.arange(len(self))

@@ -64,7 +64,11 @@ class Problem:
 
         def derivatives(scores: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
             scores = scores.reshape(-1, width)
-            means = expit(scores + (prior[1] - prior[0])) if is_binary else task.loss.means(scores + prior)
+            means = (
+                expit(scores + (prior[1] - prior[0]))
+                if is_binary
+                else task.loss.means(scores + prior)
+            )
             if task.loss.gives_chances:
                 curvature = means * (1 - means)
             elif task.loss.name == "poisson":
@@ -72,14 +76,18 @@ class Problem:
                 curvature = np.maximum(means, (means + values) / 2)
             else:
                 curvature = 1
-            return ((means - values) * weights).squeeze(), (curvature * weights + 0 * means).squeeze()
+            return ((means - values) * weights).squeeze(), (
+                curvature * weights + 0 * means
+            ).squeeze()
 
         return derivatives
 
 
 def binned(matrix: scipy.sparse.csc_array) -> lightgbm.Dataset:
     """A table as LightGBM's histograms need it. No column may be constant."""
-    return lightgbm.Dataset(scipy.sparse.csc_matrix(matrix), np.zeros(matrix.shape[0]), params=_SETTINGS).construct()
+    return lightgbm.Dataset(
+        scipy.sparse.csc_matrix(matrix), np.zeros(matrix.shape[0]), params=_SETTINGS
+    ).construct()
 
 
 class Booster:

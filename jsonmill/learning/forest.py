@@ -34,7 +34,7 @@ class Forest:
     children: np.ndarray
 
     def __attrs_post_init__(self) -> None:
-        # With the kernel's checks of bounds, this makes a damaged file an error and no endless loop.
+        # With the kernel's checks of bounds, this keeps a damaged file from an endless loop.
         if (self.children[self.columns >= 0] < 1).any():
             raise StructureError("the children of a tree's node must come after it")
 

@@ -1,5 +1,8 @@
 """Finding the arrays whose order says something about the label that their contents do not."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 
@@ -7,12 +10,12 @@ from jsonmill.features.contrasts import Contrast, order_contrasts
 from jsonmill.learning.task import Task
 from jsonmill.learning.tree_table import TreeTable, in_bins
 
-_DOCUMENTS, _WIDTH = 4000, 300
+_DOCUMENTS, _WIDTH, _UNSAMPLED = 4000, 300, 100
 # At most this is the chance that an array in a random order passes for an ordered one.
 _FALSE_ALARMS = 1e-3
 # The order must lower the held-out loss by this share, and by so many standard errors.
 _LEAST_GAIN, _LEAST_SCORE = 0.01, 2.5
-_QUICK = {"learning_rate": 0.3, "num_leaves": 8, "lambda_l2": 3, "feature_fraction": 0.3}
+_QUICK = {"learning_rate": 0.3, "num_leaves": 8, "lambda_l2": 3}
 _TREES = 25
 
 
@@ -33,12 +36,15 @@ def ordered_arrays(task: Task) -> tuple[str, ...]:
     if not found:
         return ()
     blind = TreeTable.of(task, (), _WIDTH, len(rows), derived=False).matrix
-    outputs = _held_out(task, rows, blind)
+    # Under sampling, a mere copy of a good column would help, so only a wide table is sampled.
+    share = float(np.clip(_UNSAMPLED / max(blind.shape[1], 1), 0.3, 1))
+    held_out = partial(_held_out, task, rows, _QUICK | {"feature_fraction": share})
+    outputs = held_out(blind)
     errors = _errors(task, rows, outputs)
 
     def helps(contrast: Contrast) -> bool:
         both = scipy.sparse.hstack([blind, in_bins(contrast.real)[0]], "csc")
-        pair = outputs, _held_out(task, rows, both)
+        pair = outputs, held_out(both)
         before, after = (task.loss.each(o, task.values[rows]) * task.weights[rows] for o in pair)
         noise = (before - after).std() / len(rows) ** 0.5
         return (before - after).mean() > max(_LEAST_SCORE * noise, _LEAST_GAIN * before.mean())
@@ -71,14 +77,18 @@ def _evidence(matrix: scipy.sparse.sparray, errors: np.ndarray) -> float:
     variances = matrix.power(2).T @ squares - 2 * means * (matrix.T @ squares)
     # A rare column meets few of the large errors, which must not pass for certainty.
     usual = (matrix.power(2).sum(axis=0)[:, None] - len(errors) * means**2) * squares.mean(axis=0)
-    return _largest(matrix.T @ errors, np.maximum(variances + means**2 * squares.sum(axis=0), usual))
+    return _largest(
+        matrix.T @ errors, np.maximum(variances + means**2 * squares.sum(axis=0), usual)
+    )
 
 
 def _largest(sums: np.ndarray, variances: np.ndarray) -> float:
     return float((sums**2 / np.maximum(variances, 1e-12)).max(initial=0))
 
 
-def _held_out(task: Task, rows: np.ndarray, bins: scipy.sparse.csc_array) -> np.ndarray:
+def _held_out(
+    task: Task, rows: np.ndarray, settings: dict[str, Any], bins: scipy.sparse.csc_array
+) -> np.ndarray:
     """Held-out outputs for some rows, from a few trees on their table."""
     from jsonmill.learning.boosting import Booster, Problem, binned
 
@@ -87,7 +97,7 @@ def _held_out(task: Task, rows: np.ndarray, bins: scipy.sparse.csc_array) -> np.
     if bins.shape[1]:
         data = binned(bins)
         for split in task.splits(2, rows):
-            booster = Booster(problem, data, split, _QUICK | {"seed": task.seed})
+            booster = Booster(problem, data, split, settings | {"seed": task.seed})
             booster.grow(max(10, _TREES // problem.width))
             scores[booster.held] = booster.held_out()
     return problem.outputs(scores)

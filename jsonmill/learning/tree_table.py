@@ -47,7 +47,9 @@ class TreeTable:
         chosen = task.sample(min(rows, _SURVEYED))
         fewest = min(_FEWEST_DOCUMENTS, len(chosen) // 10)
         nodes = task.nodes(chosen)
-        table = FeatureTable.fit(nodes, task.extractor, ordered, width, min_documents=fewest, derived=derived)
+        table = FeatureTable.fit(
+            nodes, task.extractor, ordered, width, min_documents=fewest, derived=derived
+        )
         matrix = table.transform(nodes)
         columns = _telling(matrix)
         table, matrix = table.select(columns), matrix[:, columns]
@@ -78,7 +80,7 @@ def in_bins(matrix: scipy.sparse.csr_array) -> tuple[scipy.sparse.csc_array, lis
 
 
 def _edges(values: np.ndarray) -> np.ndarray:
-    """Quantiles of the values, and of the distinct ones, which a frequent value cannot crowd out."""
+    """Quantiles of the values, and of the distinct ones, which no frequent value crowds out."""
     ordered = np.sort(values)
     (lasts,) = (ordered[1:] != ordered[:-1]).nonzero()
     if len(lasts) > 2 * _QUANTILES:

@@ -8,6 +8,8 @@ import jsonmill as jm
 from jsonmill.learning import tree_table
 from jsonmill.learning.trees import Trees
 
+pytestmark = pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
+
 
 def orders(count, seed=0):
     rng = random.Random(seed)
@@ -141,10 +143,15 @@ def test_an_array_whose_last_item_decides_is_found_to_be_ordered():
 
 
 def test_a_shuffled_array_is_not():
-    turned = [doc | {"items": random.Random(i).sample(doc["items"], len(doc["items"]))} for i, doc in enumerate(TRAIN)]
+    turned = [
+        doc | {"items": random.Random(i).sample(doc["items"], len(doc["items"]))}
+        for i, doc in enumerate(TRAIN)
+    ]
     assert ordered(turned, [doc["items"][-1]["price"] > 5 for doc in TRAIN]) == ()
 
 
 def test_nor_is_a_sorted_one_whose_contents_say_it_all():
-    rising = [doc | {"items": sorted(doc["items"], key=lambda item: item["price"])} for doc in TRAIN]
+    rising = [
+        doc | {"items": sorted(doc["items"], key=lambda item: item["price"])} for doc in TRAIN
+    ]
     assert ordered(rising, [doc["items"][-1]["price"] > 8 for doc in rising]) == ()

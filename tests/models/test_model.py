@@ -79,7 +79,7 @@ def test_equal_items_of_a_large_batch_are_computed_once():
     assert 2 * rows[0] < rows[1] == len(x["items"].data)
 
 
-def test_the_linear_path_counts_shared_items_in_each_document():
+def test_the_linear_branch_counts_shared_items_in_each_document():
     extractor = jm.ExtractArray(jm.ExtractString())
     model, x = built(extractor, **LINEAR), extractor.batch([["the quick brown fox"]] * 50)
     assert_alike(model(model.pack(x)), reference(model, x))

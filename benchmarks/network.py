@@ -1,6 +1,6 @@
 """A training step and one prediction of a network like the estimators', on three kinds of data.
 
-    python -m benchmarks.network
+python -m benchmarks.network
 """
 
 from collections.abc import Iterator

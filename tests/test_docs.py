@@ -74,9 +74,7 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path):
     command = [sys.executable, "-X", "utf8", script.name]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert result.returncode == 0, result.stderr
-    # What a trained model prints depends on how the processor rounds.
-    trains = re.search(r"Json(Classifier|Regressor)\(", program(read(page)))
-    for shown in [] if trains else shown_outputs(read(page)):
+    for shown in shown_outputs(read(page)):
         assert shown in result.stdout
 
 

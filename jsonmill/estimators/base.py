@@ -17,12 +17,12 @@ from jsonmill.estimators.drift.expectations import Expectations
 from jsonmill.estimators.drift.report import drift_from, schema_to_save
 from jsonmill.estimators.drift.watch import Watch, check_on_drift
 from jsonmill.estimators.examples import Examples, is_extracted, joined
-from jsonmill.estimators.extraction import Extracted, extracted
+from jsonmill.estimators.extraction import Extracted, extracted, schema_of
 from jsonmill.extractors import Extractor
 from jsonmill.extractors.embedding import with_embedding
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node, extractempty
-from jsonmill.schema import Schema, infer_schema
+from jsonmill.schema import Schema
 from jsonmill.schema.drift.changes import SchemaDiff
 from jsonmill.sources.documents import as_source
 from jsonmill.sources.source import each_column
@@ -110,7 +110,7 @@ class JsonEstimator(BaseEstimator):
     def drift(self, X: Any) -> SchemaDiff:
         """What has changed from `schema_` to some documents, the most relied-on paths first."""
         self._check_fitted()
-        return drift_from(self, infer_schema(X))
+        return drift_from(self, schema_of(X, self))
 
     def _check_written_alike(self, data: Any) -> None:
         if not isinstance(data, Node) and data.extractor != self.extractor_:
@@ -130,8 +130,7 @@ class JsonEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.one_d_array = tags.input_tags.dict = True
-        tags.input_tags.string = tags.input_tags.allow_nan = True
+        tags.input_tags.dict = tags.input_tags.string = tags.input_tags.allow_nan = True
         return tags
 
     def saved_state(self) -> dict[str, Any]:

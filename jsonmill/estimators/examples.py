@@ -262,7 +262,7 @@ def _weights(sample_weight: Any, count: int) -> np.ndarray:
 
 def _refuse_unlabelled(data: Any, given: Any, count: int, what: str = "a label") -> None:
     if count and _paths(given) and not is_extracted(data):
-        schema = infer_schema(data)
+        schema = infer_schema(data, unread=["$"])
         for path in _paths(given):
             if hint := wrapper_hint(data, parse_path(path, positions=True)):
                 raise PathError(f"no document has {what}, but {hint}")

@@ -51,7 +51,7 @@ def extracted(examples: Examples, settings: Settings) -> Extracted:
     given = None if settings.extractor is None else checked(settings.extractor)
     if is_extracted(data := examples.data):
         return Extracted(_extractor_of(data, given, examples, settings), data, examples.rows, None)
-    schema = infer_schema(examples.documents, unread=_listed(settings.drop))
+    schema = schema_of(examples.documents, settings)
     check_count(schema.count, len(examples.rows))
     extractor = (
         _suggested(schema, examples, settings) if given is None else _edited(given, settings)
@@ -67,6 +67,12 @@ def extracted(examples: Examples, settings: Settings) -> Extracted:
     x = (extractor := settings._amended(extractor)).batch(examples.documents)
     check_count(len(x), len(examples.rows))
     return Extracted(extractor, x, np.arange(len(x)), schema)
+
+
+def schema_of(docs: Any, settings: Settings) -> Schema:
+    """The schema of documents, which may hold what is not JSON wherever it is not to be read."""
+    is_chosen = settings.extractor is not None or settings.keep is not None
+    return infer_schema(docs, unread=["$"] if is_chosen else _listed(settings.drop))
 
 
 def _extractor_of(
@@ -102,7 +108,7 @@ def _edited(extractor: Extractor, settings: Settings) -> Extractor:
 
 
 def _suggested(schema: Schema, examples: Examples, settings: Settings) -> Extractor:
-    everything = cache(lambda: infer_schema(examples.data, unread=_listed(settings.drop)))
+    everything = cache(lambda: schema_of(examples.data, settings))
 
     def is_wanted(path: str) -> bool:
         """A rare path may occur only in documents that are left out, and is no slip for that."""

@@ -349,6 +349,11 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         """Plot the network's training loss on matplotlib axes, and return them."""
         return plot_history(self.history_, ax)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
     @override
     def saved_state(self) -> dict[str, Any]:
         state = super().saved_state()

@@ -4,9 +4,7 @@ import datetime
 import enum
 import pickle
 import random
-import signal
 import sys
-import threading
 import tracemalloc
 import warnings
 
@@ -262,6 +260,12 @@ def test_drop_overrides_and_a_ready_extractor():
     assert classifier(extractor=READY).fit(DOCS, Y).extractor_ == READY
 
 
+@pytest.mark.parametrize("options", [{"drop": ["raw"]}, {"keep": ["size"]}, {"extractor": READY}])
+def test_what_is_not_read_need_not_be_json(options):
+    docs = [doc | {"raw": object()} for doc in DOCS]
+    assert not classifier(epochs=1, **options).fit(docs, Y).drift(docs)
+
+
 def test_predicting_learns_nothing():
     fitted = classifier().fit(DOCS, Y)
     before = pickle.dumps(fitted.extractor_), fitted.transform(DOCS[:1])
@@ -285,6 +289,45 @@ def test_iterators_files_and_frames_give_the_same_model(tmp_path):
 def test_a_frame_may_have_columns_named_like_the_attributes_of_a_data_set():
     frame = pd.DataFrame({"extractor": Y * 2, "label": Y, "labels": 1})
     assert classifier().fit(frame, "label").score(frame) == 1
+
+
+def as_bins(schema, suggest):
+    return jm.ExtractBins([2, 4]) if schema.path == "$.size" else None
+
+
+@jm.register
+def tanh_layer(dim):
+    return torch.nn.Tanh()
+
+
+@jm.register
+class FirstColumn(torch.nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.ones(width))
+
+    def forward(self, leaves):
+        return leaves.to_dense().sum(1, keepdim=True) * self.weight
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        ({"rules": [jm.register(as_bins), *jm.RICH_RULES]}, "size: ExtractBins"),
+        ({"layer": tanh_layer}, "Tanh"),
+        ({"layers": {"tags[*]": tanh_layer}}, "Tanh"),
+        ({"pooling": jm.models.SumPooling}, "SumPooling"),
+        ({"poolings": {"tags": jm.models.MaxPooling}}, "(MaxPooling"),
+        ({"modules": {"size": FirstColumn}}, "FirstColumn"),
+        ({"keep": ["size"]}, "not kept"),
+    ],
+    ids=lambda given: next(iter(given)) if isinstance(given, dict) else "",
+)
+def test_parts_of_ones_own_are_used_and_saved(options, shown, tmp_path):
+    jm.save(fitted := regressor(dim=64, **options).fit(DOCS, SIZES), tmp_path / "r.jm")
+    loaded = jm.load(tmp_path / "r.jm")
+    assert shown in f"{loaded.extractor_}{loaded.model_}" and loaded.score(DOCS, SIZES) > 0.7
+    assert np.array_equal(loaded.predict(DOCS), fitted.predict(DOCS))
 
 
 # scikit-learn.
@@ -419,33 +462,33 @@ def on_each_step():
 
 def test_ctrl_c_leaves_the_best_model_so_far(on_each_step):
     def spoil_and_interrupt(step, optimizer):
-        if step == 25:
+        if step > 40:
             for parameter in (p for group in optimizer.param_groups for p in group["params"]):
                 parameter.data.zero_()
-        if step == 29:
+        if step == 50:
             raise KeyboardInterrupt
 
     on_each_step(spoil_and_interrupt)
     with pytest.warns(UserWarning, match="interrupted"):
-        fitted = classifier(epochs=90).fit(DOCS, Y)  # The loss is recorded at every third step.
+        fitted = classifier(epochs=100).fit(DOCS, Y)
     assert fitted.predict_proba(DOCS)[np.arange(40), Y].min() > 0.8
-    assert fitted.history_["step"][-1] == 27 and not fitted.model_.training
+    assert fitted.interrupted_ and fitted.history_["epoch"][-1] < 100 and not fitted.model_.training
 
 
-def test_ctrl_c_at_any_moment_of_training(on_each_step):
-    docs = [{"tags": [f"{i * j % 997} " * 10 for j in range(100)]} for i in range(40)]
-    ready, timers = jm.suggest_extractor(jm.infer_schema(docs)), []
-    interrupt = (threading.main_thread().ident, signal.SIGINT)
-    on_each_step(lambda *_: timers and timers.pop().start())
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        for attempt in range(12):
-            timers.append(threading.Timer(0.01 + attempt / 2000, signal.pthread_kill, interrupt))
-            with pytest.warns(UserWarning, match="interrupted"):
-                fitted = classifier(extractor=ready, epochs=10_000).fit(docs, Y)
-            assert np.isfinite(fitted.predict_proba(docs[:1])).all()
-    finally:
-        signal.signal(signal.SIGINT, handler)
+@pytest.mark.parametrize("calls", [1, 30, 90, 150, 220, 300, 400, 700])
+def test_ctrl_c_at_any_moment_of_training(on_each_step, calls):
+    """The interrupt comes so many function calls after a step, wherever that is."""
+    countdown = iter(range(calls, -1, -1))
+
+    def interrupt(frame, event, _):
+        if event == "call" and "jsonmill" in frame.f_code.co_filename and not next(countdown):
+            sys.setprofile(None)
+            raise KeyboardInterrupt
+
+    on_each_step(lambda step, _: step == 2 and sys.setprofile(interrupt))
+    with pytest.warns(UserWarning, match="interrupted"):
+        fitted = classifier(extractor=READY, epochs=10_000).fit(DOCS, Y)
+    assert np.isfinite(fitted.predict_proba(DOCS[:1])).all()
 
 
 # More than memory holds.

@@ -7,7 +7,7 @@ import pytest
 import jsonmill as jm
 
 pytestmark = pytest.mark.filterwarnings("error::jsonmill.LeakWarning")
-BRIEF = {"dim": 2, "epochs": 0.01, "random_state": 0}
+BRIEF = {"learners": ["linear"], "epochs": 0.01, "random_state": 0}
 RANDOM = random.Random(0)
 
 
@@ -61,6 +61,34 @@ def test_a_function_of_the_target_is_named_however_long_its_tail(shape):
     docs = noise(100)
     with pytest.warns(jm.LeakWarning, match=r"^\$\.n1 alone"):
         jm.JsonRegressor(**BRIEF).fit(docs, [shape(doc["n1"]) for doc in docs])
+
+
+@pytest.mark.parametrize("positives", [4, 12])
+def test_a_copy_of_a_rare_label_is_named(positives):
+    docs = [{"n": i % 997, "state": "fraud" if i < positives else "ok"} for i in range(12_000)]
+    with pytest.warns(jm.LeakWarning, match=r"^\$\.state alone"):
+        jm.JsonClassifier(**BRIEF).fit(docs, [i < positives for i in range(12_000)])
+
+
+def test_a_copy_of_one_of_many_classes_is_named():
+    docs = [
+        doc | {"shelf": f"aisle {chr(97 + i % 20)}{chr(97 + i % 13)}"}
+        for i, doc in enumerate(noise(780))
+    ]
+    with pytest.warns(jm.LeakWarning, match=r"^\$\.shelf alone"):
+        jm.JsonClassifier(**BRIEF).fit(docs, [doc["shelf"] for doc in docs])
+
+
+def test_a_leak_late_in_a_vector_is_named():
+    docs = [{"v": [RANDOM.random() for _ in range(50)] + [i % 2 + 0.5]} for i in range(80)]
+    with pytest.warns(jm.LeakWarning, match=r"^\$\.v alone"):
+        jm.JsonClassifier(**BRIEF).fit(docs, [0, 1] * 40)
+
+
+@pytest.mark.parametrize("kind", [jm.JsonClassifier, jm.JsonRegressor])
+def test_repeated_documents_accuse_nobody(kind):
+    y = [RANDOM.randrange(2 if kind is jm.JsonClassifier else 10**6) for _ in range(60)]
+    assert kind(**BRIEF).fit(noise(60) * 8, y * 8).n_unlabelled_ == 0
 
 
 def test_a_leak_is_found_in_a_sample_of_many_documents():

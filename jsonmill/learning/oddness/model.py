@@ -99,7 +99,7 @@ class Oddness:
 
     def describe(self, column: int) -> tuple[bool, str]:
         """Whether a column of the table is about lengths, and what it says of its path."""
-        number, summary = self.table._fields[column], summaries.unpack(self.table.keys[column])[2]
+        number, summary = self.table.fields[column], summaries.unpack(self.table.keys[column])[2]
         field, is_in_bag = self.table.layout.fields[number], self.table.layout.level_of(number) > 0
         words = [Summary(summary).name.lower()] * is_in_bag + [field.label]
         return field.role == Role.LENGTH, " ".join(words).strip()
@@ -127,7 +127,7 @@ class Oddness:
 def _are_unknown(table: FeatureTable) -> np.ndarray:
     """Which columns count the words and the strings that are outside a vocabulary."""
     _, codes, stated = summaries.unpack(table.keys)
-    readings = [table.layout.source_of(field).reading for field in table._fields]
+    readings = [table.layout.source_of(field).reading for field in table.fields]
     return (
         np.isin(readings, [Reading.TOKENS, Reading.WHOLE])
         & (stated == Summary.TIMES)
@@ -137,7 +137,7 @@ def _are_unknown(table: FeatureTable) -> np.ndarray:
 
 def _rivals(table: FeatureTable) -> np.ndarray:
     """For each column a number, which the columns of one lone value have in common."""
-    is_lone = [not table.layout.level_of(field) for field in table._fields]
+    is_lone = [not table.layout.level_of(field) for field in table.fields]
     paths = np.unique(np.array(table.paths, object), return_inverse=True)[1]
     return np.where(is_lone, paths, -1 - np.arange(len(table)))
 
@@ -145,7 +145,7 @@ def _rivals(table: FeatureTable) -> np.ndarray:
 def _worth_as_number(table: FeatureTable, running: Collection[str]) -> np.ndarray:
     """For each column, how much of the data it shows as a number."""
     worth, layout = np.zeros(len(table)), table.layout
-    described = zip(table._fields, summaries.unpack(table.keys)[2], table.kinds, table.paths)
+    described = zip(table.fields, summaries.unpack(table.keys)[2], table.kinds, table.paths)
     for column, (number, summary, kind, path) in enumerate(described):
         field, is_in_bag = layout.fields[number], layout.level_of(number) > 0
         # A later time or a higher id is no sign of anything, though a longer span may be.

@@ -21,6 +21,7 @@ from jsonmill.schema.suggestion.strings import (
 )
 from jsonmill.schema.suggestion.suggester import Rule
 from jsonmill.schema.suggestion.times import date
+from jsonmill.tree.registry import register
 
 #: All the rules, as the estimators use them. Their trees have vocabularies, so they need `fit`.
 RICH_RULES: tuple[Rule, ...] = (
@@ -28,5 +29,7 @@ RICH_RULES: tuple[Rule, ...] = (
     *(binned_number, small_integer, coded_number, number, union, boolean),
     *(address, identifier, measure, tokens, category, prose, string),
 )
+for _rule in RICH_RULES:  # An estimator is saved with the names of its rules.
+    register(_rule)
 #: Those whose extractors are quick, and need no `fit`.
 RULES = tuple(rule for rule in RICH_RULES if rule not in (binned_number, measure, tokens))

@@ -56,10 +56,14 @@ class Presence:
         return spare
 
     def fullest(self, path: Path) -> list[Route]:
-        """A few leaves at or below a path, those with the most of their rows filled first."""
-        ranked = sorted(
-            self.below[path], key=lambda leaf: -len(_rows(leaf)) / max(1, len(leaf.node))
-        )
+        """A few leaves at or below a path, those that the most documents have first."""
+
+        def fill(leaf: Site) -> tuple[int, int]:
+            owners = leaf.owners_of(_rows(leaf))
+            return int(np.count_nonzero(np.diff(owners, prepend=-1))), len(owners) - len(leaf.node)
+
+        some = self.below[path]
+        ranked = sorted(some, key=fill, reverse=True) if some[1:] else some
         return [leaf.route for leaf in ranked[:_MOST_LEADING]]
 
 

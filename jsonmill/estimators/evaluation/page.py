@@ -11,8 +11,8 @@ from jsonmill.estimators.evaluation.charts import SIDE
 from jsonmill.estimators.evaluation.exam import Exam
 from jsonmill.estimators.evaluation.outcomes import Mistake, Outcomes, Score
 from jsonmill.explanations.explain import Explanation
+from jsonmill.schema.report.templates import templates_in
 from jsonmill.tree.errors import brief
-from jsonmill.tree.paths import printable
 
 _MISTAKES, _PATHS = 5, 10
 
@@ -82,13 +82,5 @@ def _explained(
 
 @functools.cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, ""),
-        autoescape=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(brief=brief, number=_number)
+    environment = templates_in("jsonmill.estimators.evaluation", brief=brief, number=_number)
     return environment.get_template("evaluation.html", globals={"SIDE": SIDE})

@@ -13,13 +13,14 @@ from jsonmill.columns.values import to_float
 from jsonmill.extractors import ExtractNothing
 from jsonmill.schema.drift.changes import percent
 from jsonmill.schema.report.histogram import Histogram
+from jsonmill.schema.report.templates import templates_in
 from jsonmill.schema.statistics.numbers import spelled_numbers
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.suggestion.amounts import amounts_at
 from jsonmill.schema.suggestion.rules import RICH_RULES
 from jsonmill.schema.suggestion.suggest import suggest_extractor
 from jsonmill.schema.suggestion.times import times_at
-from jsonmill.tree.paths import Path, format_step, printable
+from jsonmill.tree.paths import Path, format_step
 from jsonmill.tree.walk import extend, walk
 
 #: A notebook stores its outputs, so there the deepest paths past this number are left out.
@@ -153,16 +154,11 @@ def _literal(value: Any) -> str:
 
 @functools.cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("jsonmill.schema.report", ""),
-        autoescape=True,
-        # Escaping alone would let control characters and lone surrogates through.
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        percent=percent, literal=_literal, clipped=_clipped, grouped="{:,}".format
+    environment = templates_in(
+        "jsonmill.schema.report",
+        percent=percent,
+        literal=_literal,
+        clipped=_clipped,
+        grouped="{:,}".format,
     )
     return environment.get_template("report.html", globals={"TOP_VALUES": _TOP_VALUES})

@@ -86,11 +86,15 @@ class ExtractDatetime(Numeric):
         if self.unit == "auto" and NUMBER in column.kinds():
             rows = column.positions(NUMBER)
             times[rows] = epoch_seconds(times[rows])
-            if self.limits and self.limits[0] > _SMALL:
+            if self._refuses_small:
                 small = rows[present[rows] & (abs(times[rows]) < _SMALL)]
                 column.reject(small, _EXPECTED)
                 present[small] = False
         return times, present
+
+    @property
+    def _refuses_small(self) -> bool:
+        return self.unit == "auto" and self.limits is not None and self.limits[0] > _SMALL
 
     def _parsed(self, texts: list[str]) -> dict[str, float]:
         """``t`` for each string that spells a time."""
@@ -106,7 +110,9 @@ class ExtractDatetime(Numeric):
     def spelling(self, value: Any) -> Any:
         if isinstance(value, str) and self._parsed([text := tidied(value)]):
             return value if text == value else text
-        return super().spelling(value)
+        found = super().spelling(value)
+        is_small = type(found) in (int, float) and abs(found) < _SMALL
+        return None if is_small and self._refuses_small and found not in self.na_values else found
 
     @override
     def column_names(self) -> Sequence[str] | None:

@@ -53,7 +53,7 @@ class ExtractMasked(Leaf):
 
     text: Extractor = attrs.field(factory=ExtractString, converter=checked)
     keep: tuple[str, ...] = attrs.field(default=(), converter=placeholders)
-    token: Token | None = attrs.field(default=None, converter=attrs.converters.optional(tuple))
+    token: Token | None = None
 
     expects = (STRING,)
 

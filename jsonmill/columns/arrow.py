@@ -149,6 +149,13 @@ class _StructColumn(_ObjectsColumn):
     def key_counts(self) -> Mapping[str, int]:
         return self._key_counts
 
+    @override
+    def holds_empty_object(self) -> bool:
+        is_empty = _valid(self._array)
+        for child in self._children.values():
+            is_empty = is_empty & ~_valid(child)
+        return bool(is_empty.any())
+
     @cached_property
     def _key_counts(self) -> dict[str, int]:
         found = []
@@ -218,6 +225,10 @@ class _MapColumn(_ObjectsColumn):
     def key_counts(self) -> Mapping[str, int]:
         keys = self._pairs[0]
         return dict(zip(keys.dictionary.to_pylist(), np.bincount(keys.indices.to_numpy()).tolist()))
+
+    @override
+    def holds_empty_object(self) -> bool:
+        return bool(np.count_nonzero(np.bincount(self._pairs[2])) < self._counts[OBJECT])
 
     @override
     def _fields(self, keys: Collection[str]) -> Iterable[Column]:

@@ -114,6 +114,10 @@ class Column(abc.ABC):
         """Whether some object has one of these keys."""
         return not self.key_counts().keys().isdisjoint(keys)
 
+    def holds_empty_object(self) -> bool:
+        """Whether some of the objects, of which there are some, has no keys."""
+        return not all(self.values(OBJECT))
+
     def count_values(self, kind: str, counts: Counter[Any]) -> None:
         """Add the values of a scalar kind that occurs to a counter."""
         counts.update(self.values(kind))

@@ -145,7 +145,9 @@ def test_versions_stay_apart(values):
     assert len(set(np.asarray(codes))) == 3
 
 
-@pytest.mark.parametrize("others", [[], [{"x": 1}], [{"x": []}], ["text"]])
+@pytest.mark.parametrize(
+    "others", [[], [{"x": 1}], [{"x": []}], ["text"], [{f"u{i}": 1} for i in range(99)]]
+)
 def test_an_empty_object_differs_from_an_absent_one(others):
     extractor = suggested([{"a": value} for value in [{}, *others]] + [{}])
     assert extractor({"a": {}}) != extractor({}) == extractor({"a": None})

@@ -33,7 +33,7 @@ def restricted(stats: Stats, kinds: set[str]) -> Stats:
     if STRING not in kinds:
         view.decoded = None
     if OBJECT not in kinds:
-        view.fields, view.keys, view.rest = {}, None, None
+        view.fields, view.keys, view.rest, view.has_empty = {}, None, None, False
     return view
 
 

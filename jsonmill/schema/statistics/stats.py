@@ -52,6 +52,8 @@ class Stats:
         The keys that are data, and their values.
     has_lone : bool
         Whether the values that are not arrays were moved among the items.
+    has_empty : bool
+        Whether some object had no keys.
     """
 
     count: int = 0
@@ -65,6 +67,7 @@ class Stats:
     has_lone: bool = False
     positions: list[Stats] = attrs.Factory(list)
     decoded: Stats | None = None
+    has_empty: bool = False
 
     def update(self, column: Column, count: int, depth: int, intake: Intake) -> None:
         """Take in a column that holds `count` values, nulls included."""
@@ -138,6 +141,8 @@ class Stats:
 
     def _update_objects(self, column: Column, depth: int, intake: Intake) -> None:
         counts = column.key_counts()
+        if not self.has_empty and column.kinds()[OBJECT] not in counts.values():
+            self.has_empty = column.holds_empty_object()
         if self.rest is not None:
             self._admit_late_keys(counts, intake)
         elif not counts.keys() <= self.fields.keys():
@@ -210,6 +215,7 @@ class Stats:
         """Take in the statistics of later values, which are left as they are. Gives self."""
         kept = self._fields_apart_from(other) | other._fields_apart_from(self)
         self.count += other.count
+        self.has_empty |= other.has_empty
         for kind, seen in other.kinds.items():
             self.kinds[kind] = self.kinds.get(kind, 0) + seen
         for kind, tally in other.tallies.items():

@@ -76,7 +76,7 @@ def amounts_at(schema: Profile) -> Amounts | None:
     named = " in several units" if apart else f" in {base}" * bool(base)
     guess = " (a guess: no value shows it)" * (not marks)
     is_told = decimal == "," or (
-        guess and any(a and a.number != b.number for a, b in zip(point, comma))
+        guess and any(a and b and a.number != b.number for a, b in zip(point, comma))
     )
     mark = f", with {decimal!r} as the decimal mark{guess}" * bool(is_told)
     return Amounts(found, reader, f"amounts{named}{mark}, read as signed numbers")

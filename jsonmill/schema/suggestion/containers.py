@@ -1,5 +1,7 @@
 """The rules for objects, for JSON in strings, and for values of several kinds."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from jsonmill.columns.values import ARRAY, OBJECT, STRING
@@ -41,11 +43,7 @@ def record(schema: Profile, suggest: Suggester) -> Extractor | None:
     chosen = {key: suggest.field(child) for key, child in schema.fields.items()}
     omitted = {key: e.reason for key, e in chosen.items() if isinstance(e, ExtractNothing)}
     fields = {key: child for key, child in chosen.items() if key not in omitted}
-    # An object shows that it is there by any scalar that it always holds.
-    shows = (
-        schema.fields[key].fill_rate == 1 and not schema.fields[key].children for key in fields
-    )
-    presence = schema.fill_rate < 1 and not any(shows)
+    presence = schema.fill_rate < 1 and _may_look_absent(schema, fields)
     if schema.rest is None or schema.map_keys is None:
         return ExtractDict(fields, omitted=omitted, presence=presence).because(
             "objects with fixed keys"
@@ -58,10 +56,18 @@ def record(schema: Profile, suggest: Suggester) -> Extractor | None:
     rest = ExtractMap(keys, suggest(schema.rest), exclude=omitted, key_hashes=hashes).because(
         reason
     )
-    if not chosen:
+    if not chosen and not presence:
         return rest
     both = ExtractDict(fields, rest, omitted=omitted, presence=presence)
-    return both.because("fixed keys beside a map")
+    return both.because("fixed keys beside a map" if chosen else "a map that may be empty")
+
+
+def _may_look_absent(schema: Profile, read: Collection[str]) -> bool:
+    """Whether nothing is read of some objects, as far as the schema tells."""
+    fields = [schema.fields[key] for key in read]
+    if any(field.fill_rate == 1 and not field.children for field in fields):
+        return False
+    return not (fields or schema.rest) or any(each.stats.has_empty for each in (schema, *fields))
 
 
 def embedded_json(schema: Profile, suggest: Suggester) -> Extractor | None:
@@ -80,7 +86,8 @@ def _plain_lines(schema: Profile, count: int) -> Profile:
     counts = strings_of(schema)
     # A sample's strings are cut short, and then no longer parse.
     held = decode_json(counts) if schema.is_exact else set(filter(OPENING.match, counts))
-    tally = StringTally({text: n for text, n in counts.items() if text not in held})
+    tally = StringTally()
+    tally.counts.update({text: n for text, n in counts.items() if text not in held})
     if not schema.is_exact:
         tally.spilled, tally.decimals, tally.dates = Distinct(), None, None
     stats = Stats(count, {STRING: count}, {STRING: tally})

@@ -13,7 +13,7 @@ import uuid
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from itertools import chain
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 
@@ -152,4 +152,18 @@ def category_index(categories: Iterable[Any]) -> dict[str, dict[Any, int]]:
     index: dict[str, dict[Any, int]] = {BOOLEAN: {}, NUMBER: {}, STRING: {}}
     for code, category in enumerate(categories):
         index[KIND_OF_TYPE[type(category)]][category] = code
+    if rounded := {n: c for n, c in index[NUMBER].items() if type(n) is float and abs(n) > 2**63}:
+        index[NUMBER] = _WithRounded(index[NUMBER], rounded)
     return index
+
+
+class _WithRounded(dict[Any, int]):
+    """Codes in which a float past 64 bits stands for the integers that were rounded to it."""
+
+    def __init__(self, codes: dict[Any, int], rounded: dict[float, int]) -> None:
+        super().__init__(codes)
+        self._rounded = rounded
+
+    @override
+    def get(self, number: Any, default: Any = None) -> Any:
+        return self[number] if number in self else self._rounded.get(to_float(number), default)

@@ -264,6 +264,12 @@ def test_long_integers_stay_apart_as_categories(tmp_path):
     assert node[[0]] == node[[2]] != node[[1]]
 
 
+def test_a_category_that_was_rounded_still_takes_its_integer():
+    rounded, exact = jm.ExtractCategorical([2.0**70]), jm.ExtractCategorical([2**70])
+    assert rounded(2**70 + 1) == rounded(2.0**70) != rounded(2**71)
+    assert exact(2**70 + 1) != exact(2**70)
+
+
 def test_ordinary_long_runs_of_digits_keep_the_fast_parser():
     ordinary = [2**64 - 1, -(2**63), 1.2345678901234567e-4, str(10**30), f"ab{10**30}"]
     assert not holds_long_integer(lines([ordinary] * 100).encode())

@@ -119,8 +119,10 @@ def _candidates(site: Site, count: int) -> Iterator[np.ndarray]:
         columns = np.diff(offsets)[:, None]
     elif isinstance(node, ArrayNode):
         rows, buffer = node.filled()
-        is_dense = isinstance(buffer, Dense)
-        columns = buffer.values if is_dense else (_row_hashes(buffer) >> np.uint64(11))[:, None]
+        if isinstance(buffer, Dense):
+            columns = buffer.values
+        else:
+            columns = _row_hashes(buffer)[:, None] >> np.uint64(11)  # A float holds these bits.
     else:
         return
     owners, firsts = np.unique(site.owners_of(rows), return_index=True)

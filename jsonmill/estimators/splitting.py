@@ -24,6 +24,6 @@ def group_codes(groups: Sequence[Any]) -> np.ndarray:
 def moments(times: Sequence[Any]) -> np.ndarray:
     """A number for each time, which sorts as the times do."""
     if np.isnan(found := as_times(list(map(as_json, times)))).any():
-        odd = brief(times[np.isnan(found).argmax()])
+        odd = brief(times[int(np.isnan(found).argmax())])
         raise LabelError(f"each document needs a time or a number as its time, not {odd}")
     return found

@@ -83,7 +83,7 @@ def path_importances(
     return PathImportances(rises, unshuffled, measure, len(x))
 
 
-def _shuffled(node: Node, path: Path, seed: int) -> Node:
+def _shuffled(node: Any, path: Path, seed: int) -> Node:
     """A node whose values at a path have changed places. One seed moves all views alike."""
     if not path and not any(steps for steps, _ in walk(node)):
         return node.take(np.random.default_rng(seed).permutation(len(node)))

@@ -218,7 +218,7 @@ def _gaps(path: Path, values: dict[Location, Any]) -> Iterator[Location]:
     for depth, step in enumerate(path):
         for where in _at(path[:depth], values) if isinstance(step, str) else ():
             if isinstance(values[where], dict) and step not in values[where]:
-                yield (*where, step)
+                yield (*where, str(step))
     yield from (where for where in _at(path, values) if values[where] in (None, "", [], {}))
 
 

@@ -13,6 +13,8 @@ from jsonmill.learning.randomness import OwnRandomness, one_thread
 from jsonmill.learning.task import CHUNK, Task
 from jsonmill.models import Model, build_model
 from jsonmill.nodes import Node
+from jsonmill.tree.paths import parse_pattern
+from jsonmill.tree.walk import descend, locate
 
 _NARROWEST_MEMBER = 16
 _DROPOUT, _MANY_DOCUMENTS, _DOCUMENTS_PER_FEATURE = 0.2, 20_000, 5
@@ -65,6 +67,7 @@ class Network(Learner):
             members=members,
             standardised=True,
             dropout=self.dropout or 0.0,
+            ordered=[path for path in task.ordered if not self._is_users(task, path)],
             **self.options,
         )
         assert model.head is not None
@@ -74,6 +77,14 @@ class Network(Learner):
             enough = min(_MANY_DOCUMENTS, _DOCUMENTS_PER_FEATURE * len(model.embedding))
             model.dropout = _DROPOUT * min(1, enough / len(task)) ** 0.5
         return model.to(self.device)
+
+    def _is_users(self, task: Task, path: str) -> bool:
+        """Whether a module of the user's reads an array, and so decides what its order means."""
+        tree, steps = task.extractor, parse_pattern(path)
+        routes = (
+            route for given in self.options.get("modules", ()) for route in locate(tree, given)
+        )
+        return any(steps[: len(at)] == at for at, _ in (descend(tree, route) for route in routes))
 
     @override
     @torch.no_grad()

@@ -101,7 +101,7 @@ class Oddness:
         """Whether a column of the table is about lengths, and what it says of its path."""
         number, summary = self.table.fields[column], summaries.unpack(self.table.keys[column])[2]
         field, is_in_bag = self.table.layout.fields[number], self.table.layout.level_of(number) > 0
-        words = [Summary(summary).name.lower()] * is_in_bag + [field.label]
+        words = [Summary(int(summary)).name.lower()] * is_in_bag + [field.label]
         return field.role == Role.LENGTH, " ".join(words).strip()
 
     def worth_of(self, surprises: np.ndarray) -> np.ndarray:

@@ -117,7 +117,7 @@ def as_numbers(labels: Sequence[Any]) -> np.ndarray:
     ]
     lengths = [len(row) if isinstance(row, list) else None for row in rows]
     if len(set(lengths)) > 1 or 0 in lengths[:1]:
-        odd = next((label for label, n in zip(labels, lengths) if n != lengths[0]), [])
+        odd: Any = next((label for label, n in zip(labels, lengths) if n != lengths[0]), [])
         raise LabelError(
             f"all labels need equally many numbers, unlike {brief(labels[0])} and {brief(odd)}"
         )

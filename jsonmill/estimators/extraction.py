@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, Protocol
 
 import attrs
@@ -107,22 +107,28 @@ def _edited(extractor: Extractor, settings: Settings) -> Extractor:
     return extractor.drop(*_listed(settings.drop))
 
 
+def seen_in_training(
+    paths: Iterable[str] | str | None, schema: Schema | None, examples: Examples, settings: Settings
+) -> list[str]:
+    """Paths, less those that occur only in documents that are left out, which are no slips."""
+    paths = _listed(paths)
+    if schema is None or len(examples.rows) == examples.count:
+        return paths
+    if unseen := [path for path in paths if not seen_paths(schema, path)]:
+        everything = schema_of(examples.data, settings)
+        if slips := [path for path in unseen if not seen_paths(everything, path)]:
+            raise nothing_at(parse_pattern(slips[0]), everything.paths())
+    return [path for path in paths if path not in unseen]
+
+
 def _suggested(schema: Schema, examples: Examples, settings: Settings) -> Extractor:
-    everything = cache(lambda: schema_of(examples.data, settings))
-
-    def is_wanted(path: str) -> bool:
-        """A rare path may occur only in documents that are left out, and is no slip for that."""
-        if len(examples.rows) == examples.count or seen_paths(schema, path):
-            return True
-        if not seen_paths(everything(), path):
-            raise nothing_at(parse_pattern(path), everything().paths())
-        return False
-
+    seen = partial(seen_in_training, schema=schema, examples=examples, settings=settings)
+    overrides = settings.overrides or {}
     return suggest_extractor(
         schema,
-        drop=[*filter(is_wanted, _listed(settings.drop)), *examples.hidden],
-        keep=None if settings.keep is None else list(filter(is_wanted, _listed(settings.keep))),
-        overrides={path: e for path, e in (settings.overrides or {}).items() if is_wanted(path)},
+        drop=[*seen(settings.drop), *examples.hidden],
+        keep=None if settings.keep is None else seen(settings.keep),
+        overrides={path: overrides[path] for path in seen(overrides)},
         rules=RICH_RULES if settings.rules is None else settings.rules,
     )
 

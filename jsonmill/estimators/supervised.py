@@ -15,6 +15,7 @@ from jsonmill.estimators.embedding import document_vectors, item_vectors
 from jsonmill.estimators.evaluation.exam import Exam
 from jsonmill.estimators.evaluation.result import Evaluation
 from jsonmill.estimators.examples import Examples, check_count, is_extracted
+from jsonmill.estimators.extraction import seen_in_training
 from jsonmill.estimators.items import Items, array_of, by_document, checked_array
 from jsonmill.estimators.leaks import warn_of_leaks
 from jsonmill.estimators.migration import fitted_from_version_1
@@ -141,8 +142,9 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         observations = examples.observations()
         target, values, weights = self._prepare_targets(observations)
         training, seed = self._extract(examples), seed_from(self.random_state)
-        data, rows, structure, items = training.data, training.rows, training.extractor, None
-        given = [self.ordered] if isinstance(self.ordered, str) else self.ordered or ()
+        data, rows, items = training.data, training.rows, None
+        structure: Any = training.extractor
+        given = seen_in_training(self.ordered, training.schema, examples, self)
         ordered = tuple(checked_array(training.extractor, path) for path in given)
         if (path := array_of(examples.label)) is not None:
             items = Items.fit(data, path, ordered)
@@ -217,7 +219,7 @@ class JsonPredictor(TransformerMixin, JsonEstimator):
         observations, counts = self._observations(x)
         return self._ensemble.predict(observations), counts
 
-    def _respond(self, x: Node) -> np.ndarray:  # type: ignore[override]
+    def _respond(self, x: Node) -> np.ndarray:
         return self._observe(x)[0]
 
     def _outputs(self, X: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -588,6 +588,7 @@ def test_a_dropped_path_may_occur_in_unlabelled_documents_alone(tmp_path):
         jm.save(classifier(drop={"rare"}, epochs=1).fit(docs, "y"), tmp_path / "a.jm")
         with pytest.raises(jm.PathError, match=r"nearest path is \$\.rare"):
             classifier(drop=["rara"]).fit(docs, "y")
+        assert not classifier(ordered=["rare"], epochs=1).fit(docs, "y").leaderboard_.ordered
     assert jm.load(tmp_path / "a.jm").drop == ["rare"]
 
 

@@ -104,7 +104,7 @@ class Ranks:
         return "day_first" if lead > 0 else "month_first", "nanos"
 
 
-_integers = np.frompyfunc(int, 1, 1)
+_integers: Any = np.frompyfunc(int, 1, 1)
 
 
 def _number_in(text: str) -> int | float | None:

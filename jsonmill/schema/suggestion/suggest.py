@@ -65,7 +65,7 @@ def suggest_extractor(
 
     Parameters
     ----------
-    schema : Profile
+    schema : Schema
     drop : paths
         Not to be read, such as the label. A path that matches nothing is a `PathError`.
     keep : paths, optional

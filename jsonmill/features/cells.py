@@ -162,18 +162,25 @@ class _Part(NamedTuple):
     lengths: Any = None
 
 
+_NO_PART = _Part(_NOTHING, _NOTHING, np.zeros(1, np.int64), _NOTHING)
+
+
 def _filled(node: Any, source: Source) -> _Part:
     try:
         for name in source.route:
             node = node.branches()[name]
     except KeyError:
         raise StructureError(f"the features read {source.path}, which these nodes lack") from None
+    if not isinstance(node, BagNode):
+        meaning = node.mark and node.mark.meaning
+        if node.width != source.width or meaning not in (None, source.meaning or meaning):
+            raise other_meaning("the features cannot read these nodes", parse_pattern(source.path))
+    # Most optional parts of a single document are empty.
+    if not len(node):
+        return _NO_PART
     rows, content = node.filled()
     if isinstance(node, BagNode):
         return _Part(rows, None, content, segments.lengths_of(content))
-    meaning = node.mark and node.mark.meaning
-    if content.width != source.width or meaning not in (None, source.meaning or meaning):
-        raise other_meaning("the features cannot read these nodes", parse_pattern(source.path))
     if type(content) in (Dense, Codes):
         return _Part(rows, content.values)
     if source.reading in (Reading.NUMBERS, Reading.BINS):
@@ -184,6 +191,8 @@ def _filled(node: Any, source: Source) -> _Part:
 
 def _read(source: Source, part: _Part) -> tuple[np.ndarray, np.ndarray]:
     """The rows in which a source has values, and those."""
+    if not len(part.rows):
+        return _NOTHING, _NOTHING
     if source.reading == Reading.BINS:
         return part.rows, part.values.sum(axis=1)
     if part.offsets is None:

@@ -13,13 +13,20 @@ from jsonmill.features.survey import Survey
 _TIDY_AT = 1 << 20
 # Trigrams are many, and mostly repeat what the words say.
 _WORTH_OF_SPELLING = 0.1
+# That a lone value is present says nothing yet if it always is.
+_WORTH_OF_CONSTANTS = 0.01
 _FIRST_SUMMARIES = [Summary.MEAN, Summary.COUNT, Summary.TIMES, Summary.CODES]
 
 
 def best_keys(
-    survey: Survey, proposals: list[Proposal], blocks: Iterable[Block], most: int, fewest: int
+    survey: Survey,
+    proposals: list[Proposal],
+    blocks: Iterable[Block],
+    total: int,
+    most: int,
+    fewest: int,
 ) -> np.ndarray:
-    """The keys of at `most` so many features that the `fewest` documents have, in order."""
+    """The keys of at `most` so many features that the `fewest` of all documents have, in order."""
     wanted = np.zeros((len(proposals), len(Summary)))
     for row, proposal in zip(wanted, proposals):
         row[list(proposal.summaries)] = proposal.worth
@@ -27,6 +34,9 @@ def best_keys(
     keys, documents = _counted(blocks)
     recipes, codes, stated = summaries.unpack(keys)
     scores = documents * wanted[recipes, stated] * (documents >= fewest)
+    is_lone = np.array([not survey.layout.level_of(each.recipe.field) for each in proposals], bool)
+    is_presence = is_lone[recipes] & np.isin(stated, [Summary.COUNT, Summary.CODES])
+    scores[is_presence & (documents == total)] *= _WORTH_OF_CONSTANTS
     for start, length in zip(*summaries.runs(recipes)):
         field = survey.layout.fields[proposals[recipes[start]].recipe.field]
         if field.role == Role.TOKEN:

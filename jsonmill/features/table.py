@@ -20,6 +20,7 @@ from jsonmill.features.recipes import NONE, Book, Operation, Recipe
 from jsonmill.features.summaries import Summary
 from jsonmill.features.survey import Survey
 from jsonmill.nodes import Node
+from jsonmill.tree.errors import LimitError
 from jsonmill.tree.registry import register
 
 # Entries are made a chunk at a time, so that memory follows the table and not the recipes.
@@ -95,11 +96,15 @@ class FeatureTable:
         cls, survey: Survey, proposals: list[Proposal], node: Any, most: int, fewest: int
     ) -> FeatureTable:
         """At `most` so many of the proposed features, which the `fewest` documents have."""
+        if len(proposals) > summaries.MOST_RECIPES:
+            raise LimitError(
+                f"a table takes at most {summaries.MOST_RECIPES:,} values of a document"
+            )
         recipes = np.array([each.recipe for each in proposals], np.int64).reshape(
             -1, len(Recipe._fields)
         )
         blocks = (block for _, block in _blocks(survey.layout, Book(recipes), node))
-        keys = best_keys(survey, proposals, blocks, most, fewest)
+        keys = best_keys(survey, proposals, blocks, len(node), most, fewest)
         features = zip(*(each.tolist() for each in summaries.unpack(keys)))
         names = distinct(name_of(survey, proposals[i].recipe, *rest) for i, *rest in features)
         return cls(survey.layout, recipes, keys, names).select(np.arange(len(keys)))

@@ -8,8 +8,10 @@ import lightgbm
 import numpy as np
 import scipy.sparse
 from scipy.special import expit
+from tqdm import tqdm
 
 from jsonmill.learning.forest import Forest, outputs_of
+from jsonmill.learning.losses import Loss
 from jsonmill.learning.task import Task
 
 #: The positions of the rows to train on, and of those to hold out.
@@ -60,27 +62,25 @@ class Problem:
         values, weights = (each[self.rows[positions]] for each in (task.values, task.weights))
         if task.loss.name == "softmax":
             values = values[:, None] == np.arange(task.outputs)[-width:]
-        weights, is_binary = weights[:, None], width < task.outputs
+        weights = np.repeat(weights[:, None], width, axis=1)
 
         def derivatives(scores: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
             scores = scores.reshape(-1, width)
-            means = (
-                expit(scores + (prior[1] - prior[0]))
-                if is_binary
-                else task.loss.means(scores + prior)
-            )
-            if task.loss.gives_chances:
-                curvature = means * (1 - means)
-            elif task.loss.name == "poisson":
-                # Far below its label, the loss's own curvature would allow a huge step.
-                curvature = np.maximum(means, (means + values) / 2)
+            if width < task.outputs:
+                means = expit(scores + (prior[1] - prior[0]))
             else:
-                curvature = 1
-            return ((means - values) * weights).squeeze(), (
-                curvature * weights + 0 * means
-            ).squeeze()
+                means = task.loss.means(scores + prior)
+            curvature = _curvature(task.loss, means, values)
+            return ((means - values) * weights).squeeze(), (curvature * weights).squeeze()
 
         return derivatives
+
+
+def _curvature(loss: Loss, means: np.ndarray, values: np.ndarray) -> np.ndarray | float:
+    if loss.gives_chances:
+        return means * (1 - means)
+    # Far below its label, Poisson's own curvature would allow a huge step.
+    return np.maximum(means, (means + values) / 2) if loss.name == "poisson" else 1
 
 
 def binned(matrix: scipy.sparse.csc_array) -> lightgbm.Dataset:
@@ -145,12 +145,14 @@ def grow_together(boosters: Sequence[Booster], most: int) -> tuple[list[Forest],
     One number of rounds for all splits is chosen on all rows, so the held-out loss flatters less.
     """
     problem = boosters[0].problem
+    task = problem.task
     held = np.concatenate([booster.held for booster in boosters])
     most = most if len(held) else _ROUNDS_WITHOUT_FOLDS
     least, best_round, sizes = np.inf, 0, [0] * len(boosters)
     best = np.full((len(problem.rows), problem.width), np.nan)
+    checks = range(_ROUNDS_PER_CHECK, most + 1, _ROUNDS_PER_CHECK)
     try:
-        for rounds in range(_ROUNDS_PER_CHECK, most + 1, _ROUNDS_PER_CHECK):
+        for rounds in tqdm(checks, "growing trees", disable=not task.shows_progress, leave=False):
             for booster in boosters:
                 booster.grow(_ROUNDS_PER_CHECK)
             scores = np.concatenate([booster.held_out() for booster in boosters])
@@ -158,10 +160,10 @@ def grow_together(boosters: Sequence[Booster], most: int) -> tuple[list[Forest],
             if loss < least * (1 - _LEAST_GAIN):
                 least, best_round, sizes = loss, rounds, [booster.size for booster in boosters]
                 best[held] = scores
-            if rounds >= best_round * 1.1 + _ROUNDS_PER_CHECK or problem.task.stop.is_set():
+            if rounds >= best_round * 1.1 + _ROUNDS_PER_CHECK or task.stop.is_set():
                 break
     except KeyboardInterrupt:
         if not best_round:
             raise
-        problem.task.stop.set()
+        task.stop.set()
     return [booster.forest(size) for booster, size in zip(boosters, sizes)], best

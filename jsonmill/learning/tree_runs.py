@@ -9,7 +9,7 @@ import scipy.sparse
 from jsonmill.learning.boosting import Booster, Problem, Split, binned, grow_together
 from jsonmill.learning.forest import Forest
 
-_MOST_COLUMNS, _MOST_ROUNDS = 300, 800
+_MOST_COLUMNS, _MOST_ROUNDS, _MOST_TREES = 300, 800, 1500
 # A pilot costs its rounds times the table's values, so on a full table it is short and on halves.
 _PILOT_WORK, _PILOT_ROUNDS, _FULL_TABLE = 30_000_000, (30, 60), 300_000
 # Trees on all rows are the best single run, and the folds' trees steady them.
@@ -92,7 +92,8 @@ def _grown(
         seed = (problem.task.seed + number) % (1 << 30)
         return Booster(problem, run.data, run.split, settings | {"seed": seed})
 
-    forests, scores = grow_together([booster(*each) for each in enumerate(runs, 1)], _MOST_ROUNDS)
+    most = int(np.clip(_MOST_TREES // problem.width, 30, _MOST_ROUNDS))
+    forests, scores = grow_together([booster(*each) for each in enumerate(runs, 1)], most)
     folds = Forest.join([each.renumbered(run.columns) for each, run in zip(forests, runs)])
     if problem.task.stop.is_set():
         return folds.scaled(1 / len(runs)), scores

@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse
 
 from jsonmill.features import FeatureTable
+from jsonmill.features.survey import Survey
 from jsonmill.learning.task import Task
 
-_WIDTH, _FEWEST_DOCUMENTS = 2000, 5
+_WIDTH, _WIDEST, _FEWEST_DOCUMENTS = 2000, 20_000, 5
 # The table is in memory, so trees take a sample of a large task.
 _MOST_ROWS, _MOST_VALUES = 200_000, 20_000_000
 _SURVEYED, _READ_AT_ONCE = 5000, 5000
@@ -39,14 +40,14 @@ class TreeTable:
         cls,
         task: Task,
         ordered: Iterable[str],
-        width: int = _WIDTH,
+        width: int | None = None,
         rows: int = _MOST_ROWS,
         derived: bool = True,
     ) -> TreeTable:
         """At most `width` columns for a sample of at most so many `rows`."""
         chosen = task.sample(min(rows, _SURVEYED))
         fewest = min(_FEWEST_DOCUMENTS, len(chosen) // 10)
-        nodes = task.nodes(chosen)
+        nodes, width = task.nodes(chosen), width or _width_for(task)
         table = FeatureTable.fit(
             nodes, task.extractor, ordered, width, min_documents=fewest, derived=derived
         )
@@ -68,6 +69,13 @@ class TreeTable:
             if len(bins) == len(self.rows) and kinds[column] == "number":
                 fills[i] = np.append(edges, np.inf)[int(np.median(bins))]
         return fills
+
+
+def _width_for(task: Task) -> int:
+    """No count of documents can choose among numbers that all have, so those come on top."""
+    layout = Survey.of(task.extractor).layout
+    lone = sum(field.is_number and not layout.level_of(i) for i, field in enumerate(layout.fields))
+    return min(_WIDTH + lone, _WIDEST)
 
 
 def in_bins(matrix: scipy.sparse.csr_array) -> tuple[scipy.sparse.csc_array, list[np.ndarray]]:

@@ -18,7 +18,7 @@ _MOST_OUTPUTS = 50
 
 @attrs.define(eq=False)
 class Trees(Learner):
-    """The mean of several runs of boosted trees; see `boosting`.
+    """The mean of several runs of boosted trees; see `tree_runs`.
 
     Attributes
     ----------
@@ -38,7 +38,8 @@ class Trees(Learner):
 
     @override
     def trust(self, task: Task) -> float:
-        return 0 if task.folds is None or task.outputs > _MOST_OUTPUTS else 0.6
+        # Held-out outputs undersell the trees, whose last run sees a third more documents.
+        return 0 if task.folds is None or task.outputs > _MOST_OUTPUTS else 0.9
 
     @override
     def fit(self, task: Task) -> np.ndarray:

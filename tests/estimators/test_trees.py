@@ -111,6 +111,13 @@ def test_noise_in_a_wide_table_does_not_flatter_the_held_out_loss():
     assert model.leaderboard_["trees"]["loss"] > 0.65
 
 
+def test_the_last_of_thousands_of_numbers_is_seen():
+    rows = np.random.default_rng(0).normal(size=(90, 2100)).round(1)
+    rows[:, -1] += 10 * (labels := np.arange(90) % 2)
+    docs = [{"v": row} for row in rows.tolist()]
+    assert classifier().fit(docs[:60], labels[:60]).score(docs[60:], labels[60:]) == 1
+
+
 @pytest.mark.parametrize("docs", [[{"a": 1.5}] * 50, [{"a": i + 0.5} for i in range(4)]])
 def test_too_little_to_learn_from_still_gives_chances(docs):
     model = classifier().fit(docs, [0, 1] * (len(docs) // 2))

@@ -166,6 +166,7 @@ def test_chosen_columns_read_no_other_path():
 def test_values_come_before_spelling_when_columns_are_short():
     narrow = FeatureTable.fit(X, EXTRACTOR, max_features=30)
     assert len(narrow) == 30
+    assert "$.age: present" not in narrow.names
     assert {"$.age", "$.events[*].amount: mean"} <= set(narrow.names)
     assert "token" in PLAIN.kinds
     assert "token" not in narrow.kinds

@@ -95,7 +95,7 @@ def test_the_readme_links_to_every_page_and_notebook():
 def test_the_api_page_lists_exactly_the_public_names():
     listed = set(re.findall(r"^\| `(jm\.[\w.]+)", read(ROOT / "docs/api.md"), re.MULTILINE))
     public = {f"jm.{name}" for name in jm.__all__} | {"jm.testing.check_extractor"}
-    for module in ("models", "text"):
+    for module in ("learning", "models", "text"):
         names = set(getattr(jm, module).__all__) - set(jm.__all__)
         public |= {f"jm.{module}.{name}" for name in names}
     assert listed == public

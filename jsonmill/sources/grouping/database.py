@@ -72,5 +72,9 @@ def temporary_database() -> Iterator[Database]:
             "autoload_known_extensions": False,
         }
         with duckdb.connect(config=settings) as connection:  # type: ignore[arg-type]
-            connection.execute("SET enable_progress_bar = false")
+            # In a notebook without ipywidgets the bar is off, and DuckDB refuses to set it at all.
+            if connection.sql("SELECT current_setting('enable_progress_bar')").fetchone() == (
+                True,
+            ):
+                connection.execute("SET enable_progress_bar = false")
             yield Database(connection, folder)

@@ -73,8 +73,7 @@ def temporary_database() -> Iterator[Database]:
         }
         with duckdb.connect(config=settings) as connection:  # type: ignore[arg-type]
             # In a notebook without ipywidgets the bar is off, and DuckDB refuses to set it at all.
-            if connection.sql("SELECT current_setting('enable_progress_bar')").fetchone() == (
-                True,
-            ):
+            setting = connection.sql("SELECT current_setting('enable_progress_bar')")
+            if setting.fetchall() == [(True,)]:
                 connection.execute("SET enable_progress_bar = false")
             yield Database(connection, folder)

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import attrs
 import numpy as np
 
+from jsonmill.estimators.copies import copies_of_hidden
 from jsonmill.estimators.examples import Examples, check_count, is_extracted
 from jsonmill.extractors import Extractor
 from jsonmill.extractors.base import checked, filled
@@ -126,7 +127,7 @@ def _suggested(schema: Schema, examples: Examples, settings: Settings) -> Extrac
     overrides = settings.overrides or {}
     return suggest_extractor(
         schema,
-        drop=[*seen(settings.drop), *examples.hidden],
+        drop=[*seen(settings.drop), *examples.hidden, *copies_of_hidden(examples, schema)],
         keep=None if settings.keep is None else seen(settings.keep),
         overrides={path: overrides[path] for path in seen(overrides)},
         rules=RICH_RULES if settings.rules is None else settings.rules,

@@ -33,6 +33,8 @@ class ReadNotes:
     #: Whether `at` matched; if not, how many of its steps did, and the message for that.
     matched: bool = False
     miss: tuple[int, str] | None = None
+    #: The files in which it matched nothing.
+    unmatched: list[str] = attrs.Factory(list)
     #: How many values the files held; and if each held a frame, not a document, what to say.
     values: int = 0
     doubt: str | None = None
@@ -45,6 +47,7 @@ class ReadNotes:
         self.filled |= later.filled
         self.blank = self.blank or later.blank
         self.matched |= later.matched
+        self.unmatched += later.unmatched
         if later.values:
             self.doubt = (later.doubt and self.doubt) if self.values else later.doubt
             self.values += later.values
@@ -63,6 +66,10 @@ class ReadNotes:
             raise ReadError(f"{self.blank} is empty; expected JSON documents")
         if self.complete and self.miss and not self.matched:
             raise PathError(self.miss[1])
+        if self.matched and (count := len(self.unmatched)):
+            files = "1 file" if count == 1 else f"{count:,} files"
+            message = f"found no documents at the given path in {files}; first: {self.unmatched[0]}"
+            warnings.warn(message, SkippedWarning, stacklevel=2)
 
 
 @contextlib.contextmanager

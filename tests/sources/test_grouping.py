@@ -106,6 +106,31 @@ def test_nothing_from_the_future_leaks_in():
     assert [str(each.message)[:14] for each in caught] == ["1 of 2 parents", "1 of 5 childre"]
 
 
+def test_years_are_not_taken_for_seconds_before_every_date():
+    with pytest.raises(jm.ReadError, match="such as 2025, which do not seem to be times"):
+        jm.nest([{"k": 1, "t": "2024-01-02"}], [{"k": 1, "t": 2025}], "k", before="t")
+
+
+def test_a_list_of_paths_is_one_key_on_both_sides():
+    rows = [{"a": 1, "b": 2}, {"a": 2, "b": 1}]
+    assert list(jm.nest(rows, rows, ["a", "b"])) == [row | {"rows": [row]} for row in rows]
+
+
+@pytest.mark.filterwarnings("ignore::jsonmill.LeakWarning")
+def test_the_rows_copies_of_the_label_and_the_group_are_no_features():
+    events = [
+        {"visit": n // 2, "owner": f"p{n // 12}", "ill": n % 4 < 2, "cause": n % 4 < 2, "id": n % 5}
+        for n in range(96)
+    ]
+    visits = jm.group(events, ["visit", "owner", "ill"], "events")
+    notes = [{"owner": f"p{n}", "id": n % 2} for n in range(8)]
+    docs = [{"id": doc.pop("owner"), **doc} for doc in jm.nest(visits, notes, "owner", "notes")]
+    fitted = jm.JsonClassifier(learners=["linear"]).fit(docs, "ill", groups="id")
+    read = {leaf.path for leaf in jm.leaves(fitted.extractor_.batch(docs))}
+    assert not read & {"$.events[*].ill", "$.events[*].owner", "$.notes[*].owner"}
+    assert read >= {"$.events[*].cause", "$.events[*].id", "$.notes[*].id"}
+
+
 def test_a_placeholder_does_not_hide_the_units():
     children = [{"k": 1, "t": t} for t in (0, 1704153599, 1704153601)]
     (found,) = jm.nest([{"k": 1, "t": 1704153600_000}], children, "k", before="t")

@@ -46,11 +46,31 @@ def test_a_frame_from_pandas_is_named(orient, labels):
     pd = pytest.importorskip("pandas")
     index = {"dates": pd.date_range("2024", periods=12), "words": list("abcdefghijkl")}.get(labels)
     text = pd.DataFrame({"x": range(12), "y": "b"}, index).to_json(orient=orient, date_format="iso")
-    with pytest.warns(UserWarning, match=f"pandas frame saved with orient='{orient}'"):
+    is_certain = labels == "numbers" or orient in ("split", "table")
+    told, kind = (pytest.raises, jm.ReadError) if is_certain else (pytest.warns, UserWarning)
+    with told(kind, match=f"pandas frame saved with orient='{orient}'"):
         read(text)
     with warnings.catch_warnings(action="error"):
         assert read(text, at="$") == [json.loads(text)]
         assert len(read(f"{text}\n{text}")) == 2
+        assert read(f"[{text}]") == [json.loads(text)]
+
+
+def test_other_files_do_not_hide_a_frame(tmp_path):
+    (tmp_path / "a.json").write_text('{"x": 1}\n{"x": 2}')
+    (tmp_path / "b.json").write_text('{"columns": ["x"], "index": [0, 1], "data": [[3], [4]]}')
+    with pytest.raises(jm.ReadError, match=r"b\.json is a pandas frame"):
+        list(jm.read(tmp_path, on_error="skip"))
+
+
+def test_a_file_without_the_wrapped_documents_is_named(tmp_path):
+    (pages := tmp_path / "pages").mkdir()
+    for number, text in enumerate(['{"rows": [1]}', '{"error": "busy"}', '{"rows": []}']):
+        (pages / f"{number}.json").write_text(text)
+    source = jm.read(pages, at="rows")
+    for use in (list, lambda docs: jm.write_dataset(jm.ExtractScalar(), docs, tmp_path / "out")):
+        with pytest.warns(jm.SkippedWarning, match=r"in 1 file; first: .*1\.json"):
+            assert len(use(source)) == 1
 
 
 def test_a_small_grid_is_just_a_document():

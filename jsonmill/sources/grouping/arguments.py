@@ -18,6 +18,15 @@ def pair_of(value: Any, option: str) -> Sequence[Any]:
     return value
 
 
+def keys_of_both(on: Any) -> list[list[Path]]:
+    """The parent's key and the child's. A list of paths is one key, as it is for `group`."""
+    is_one_key = isinstance(on, list) and all(isinstance(each, str) for each in on)
+    own, keys = (key_paths(each, "on") for each in ((on, on) if is_one_key else pair_of(on, "on")))
+    if len(own) != len(keys):
+        raise ValueError(f"on needs as many paths for the parent as for the child: {brief(on)}")
+    return [own, keys]
+
+
 def key_paths(key: Key, option: str) -> list[Path]:
     """The paths that make up a key."""
     texts = key if isinstance(key, list | tuple) and key else [key]

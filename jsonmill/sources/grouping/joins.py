@@ -4,7 +4,14 @@ from functools import partial
 from typing import Any
 
 from jsonmill.sources.documents import as_source
-from jsonmill.sources.grouping.arguments import Key, checked_name, key_paths, optional_path, pair_of
+from jsonmill.sources.grouping.arguments import (
+    Key,
+    checked_name,
+    key_paths,
+    keys_of_both,
+    optional_path,
+    pair_of,
+)
 from jsonmill.sources.grouping.database import temporary_database
 from jsonmill.sources.grouping.heads import head_around, parent_heads
 from jsonmill.sources.grouping.queries import (
@@ -72,7 +79,7 @@ def group(rows: Any, by: Key, into: str = "rows", *, order_by: str | None = None
 def nest(
     parents: Any,
     children: Any,
-    on: str | tuple[Key, Key],
+    on: Key | tuple[Key, Key],
     into: str = "rows",
     *,
     before: str | tuple[str, str] | None = None,
@@ -85,9 +92,9 @@ def nest(
     Parameters
     ----------
     parents, children : iterable of JSON values, result of `read`, or table
-    on : path, or the parent's path and the child's
-        The key; a list of paths on each side makes one of several fields. ``1``, ``1.0`` and
-        ``"1"`` are the same key, and null matches nothing.
+    on : path, or a tuple of the parent's path and the child's
+        The key; a list in place of a path makes one of several fields. ``1``, ``1.0`` and ``"1"``
+        are the same key, and null matches nothing.
     into : str
         The name of the new field.
     before : path, or the parent's path and the child's
@@ -101,9 +108,7 @@ def nest(
     [{'id': 1, 'visits': []}, {'id': 2, 'visits': [{'user': 2}]}]
     """
     parents, children = as_source(parents), as_source(children)
-    own, keys = (key_paths(each, "on") for each in pair_of(on, "on"))
-    if len(own) != len(keys):
-        raise ValueError(f"on needs as many paths for the parent as for the child: {brief(on)}")
+    own, keys = keys_of_both(on)
     deadline, time = (optional_path(each, "before") for each in pair_of(before, "before"))
     ranked = {"order": optional_path(order_by, "order_by"), "time": time}
     write = partial(parent_heads, checked_name(into))

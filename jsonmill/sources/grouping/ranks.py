@@ -95,6 +95,11 @@ class Ranks:
         are_epochs = all(each.recent >= share * each.numbers for each in together)
         if not (are_epochs or any(each.has_times for each in together)):
             return "number", "rest"
+        if others and not (self.has_times or self.recent):
+            raise ReadError(
+                f"{where} holds numbers such as {brief(self.example)}, which do not seem to be "
+                "times, and is compared with times; write them as in 2024-01-31"
+            )
         lead = self.day_first_lead or sum(each.day_first_lead for each in others)
         if self.ambiguous and not lead:
             raise ReadError(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 # Row numbers, epoch times and ISO dates.
 _ROW_LABEL = re.compile(r"[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
@@ -10,16 +10,35 @@ _ROW_LABEL = re.compile(r"[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 _MANY_ROWS = 10
 
 
-def frame_layout(value: Any, name: str) -> str | None:
-    """What to tell the user, if the only value in a file seems to be a frame."""
+class Frame(NamedTuple):
+    """What to tell the user of a value that seems to be a frame, and whether it surely is."""
+
+    message: str
+    is_certain: bool
+
+
+def frame_layout(value: Any, name: str) -> Frame | None:
+    """The frame that the only value in a file seems to be."""
     if type(value) is not dict or (orient := _orientation(value)) is None:
         return None
     remedy = "at='data' (--at data)" if orient == "table" else f"pd.read_json(path, {orient=})"
-    return (
-        f"{name} was read as one document, but seems to be a pandas frame saved with {orient=}; "
-        f"for its rows use {remedy}, or save it with orient='records'. "
-        "If it is one document, at='$' says so"
+    is_certain = _is_certain(value, orient)
+    verdict = "is" if is_certain else "was read as one document, but seems to be"
+    message = (
+        f"{name} {verdict} a pandas frame saved with {orient=}; for its rows use {remedy}, or "
+        "save it with orient='records'. If it is one document, at='$' says so"
     )
+    return Frame(message, is_certain)
+
+
+def _is_certain(value: dict[str, Any], orient: str) -> bool:
+    """Whether it has pandas' own keys, or names across and pandas' own numbering down."""
+    if orient in ("split", "table"):
+        return orient == "table" or "index" in value
+    inner = next(iter(value.values()))
+    rows, names = (inner, value) if orient == "columns" else (value, inner)
+    is_numbered = rows.keys() == set(map(str, range(len(rows))))
+    return is_numbered and len(rows) >= _MANY_ROWS and not _label_rows(names)
 
 
 def _orientation(value: dict[str, Any]) -> str | None:

@@ -17,7 +17,7 @@ from jsonmill.sources.files.file import File, check_end
 from jsonmill.sources.files.names import is_web
 from jsonmill.sources.files.text import joined
 from jsonmill.sources.files.text.arrays import find_cuts, read_array
-from jsonmill.sources.files.text.frame_layouts import frame_layout
+from jsonmill.sources.files.text.frame_layouts import Frame, frame_layout
 from jsonmill.sources.files.text.layouts import SAVED, holds_lines, other_format, take_head
 from jsonmill.sources.files.text.lines import Cursor, Piece, read_lines, whole_lines
 from jsonmill.sources.files.text.pretty import read_pretty, read_records
@@ -99,6 +99,9 @@ class _TextPart(Part):
 class _Reader(Cursor):
     """One reading of a part."""
 
+    _frame: Frame | None = None
+    _is_array = False
+
     def __init__(self, part: _TextPart, notes: ReadNotes) -> None:
         self.part, self.file, self.notes, self.at, self.offset = part, part.file, notes, part.at, 0
 
@@ -126,13 +129,24 @@ class _Reader(Cursor):
                 yield documents, size
         except Broken as broken:
             self.skip(b"", broken)
+        if self.part.start is None:
+            self._judge_file()
         self.notes.complete = True
 
     def _watch_for_lone_value(self, documents: list[Any]) -> None:
         notes = self.notes
         if documents:
             notes.values += len(documents)
-            notes.doubt = frame_layout(documents[0], self.file.name) if notes.values == 1 else None
+            self._frame = frame_layout(documents[0], self.file.name) if notes.values == 1 else None
+
+    def _judge_file(self) -> None:
+        """Note what only a whole file shows, where other files would hide that it gave no rows."""
+        if self.notes.miss and not self.notes.matched:
+            self.notes.unmatched.append(self.file.name)
+        if self._frame is not None and not self._is_array:
+            if self._frame.is_certain:
+                raise ReadError(self._frame.message)
+            self.notes.doubt = self._frame.message
 
     def _whole(self) -> Iterator[Piece]:
         rest = self.file.blocks(self.part.moved, self.part.size)
@@ -153,6 +167,7 @@ class _Reader(Cursor):
         if joined.starts_back_to_back(start):
             return read_records(joined.back_to_back(blocks), self)
         if start.lstrip(WHITESPACE).startswith(b"[") and (cuts := self._find_cuts()):
+            self._is_array = True
             if self.at is not None:  # The path may start at the array, or at its items.
                 self.at = self.at[self.at[0] is ITEMS :] if self.at else None
             return read_array(blocks, cuts, self)

@@ -45,7 +45,9 @@ class _Group(click.Group):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
         if command is not None and not ctx.resilient_parsing:
-            _refuse_repeats(command, ctx, rest)
+            values, _, given = command.make_parser(click.Context(command, ctx)).parse_args([*rest])
+            _refuse_repeats(given)
+            _refuse_strays(given, values.get("files"), rest)
         return name, command, rest
 
     @override
@@ -64,14 +66,25 @@ class _Group(click.Group):
             raise _failure(str(error) or type(error).__name__, exit_code=1) from None
 
 
-def _refuse_repeats(command: click.Command, parent: click.Context, args: list[str]) -> None:
+def _refuse_repeats(given: list[click.Parameter]) -> None:
     """Click would keep the last value of an option, and drop the others in silence."""
-    _, _, given = command.make_parser(click.Context(command, parent)).parse_args(list(args))
     for option, count in Counter(given).items():
         if count > 1 and isinstance(option, click.Option):
             is_switch = option.is_bool_flag and not option.secondary_opts
             if not (option.multiple or option.count or is_switch):
                 raise click.UsageError(f"{'/'.join(option.opts)} may be given only once")
+
+
+def _refuse_strays(given: list[click.Parameter], files: Any, args: list[str]) -> None:
+    """In ``a --test b c``, as a shell expands ``b*``, c would join a and not b."""
+    flags = {flag for option in given if option.metavar == "OTHER" for flag in option.opts}
+    later = files[1:] if isinstance(files, tuple) else ()
+    for flag, after in zip(args, args[2:]):
+        if flag in flags and after in later:
+            raise click.UsageError(
+                f"{flag} takes one file, folder or quoted glob; if {after} is one of FILES, "
+                "put it beside the others"
+            )
 
 
 def _one_line(message: object) -> str:

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from itertools import compress
-from typing import Any
+from itertools import compress, islice
 
 import click
 import numpy as np
 
 from jsonmill.cli import options
 from jsonmill.columns.values import as_json
+from jsonmill.tree.errors import ReadError
 
 
 @click.command(context_settings={"show_default": True})
@@ -36,8 +36,9 @@ def anomalies(
     """
     from jsonmill import JsonAnomalyDetector
 
-    source = options.documents(files, at, on_error)
-    docs: Any = source if source.reiterable else list(source)
+    docs = options.documents(files, at, on_error)
+    if len(first := list(islice(docs, 2))) == 1 and isinstance(first[0], dict):
+        raise ReadError("found only one document; if it wraps the others, give their path as --at")
     detector = JsonAnomalyDetector(drop=drop, keep=keep or None, random_state=seed).fit(docs)
     scores = detector.score_samples(docs)
     oddest, is_chosen = scores.argsort(kind="stable")[:top].tolist(), np.zeros(len(scores), bool)

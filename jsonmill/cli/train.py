@@ -1,5 +1,6 @@
 """``jsonmill train``: a model from labelled documents, and its held-out scores."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,7 @@ import click
 
 from jsonmill.cli import options, outputs
 from jsonmill.cli.tasks import FEW, choose_task
+from jsonmill.sources.files.file import File
 from jsonmill.sources.places import Place
 from jsonmill.storage.saved.files import save
 from jsonmill.tree.errors import LabelError
@@ -124,6 +126,8 @@ def train(
         outputs.check_output(html, outputs.PAGE, *files, test)
     docs = options.documents(files, at, on_error)
     others = [] if test is None else [options.documents([test], at, on_error)]
+    for other in others:
+        _check_apart(docs, other)
     settings = {
         name: list(v) if isinstance(v, tuple) else v
         for name, v in given.items()
@@ -150,6 +154,19 @@ def train(
     click.echo(f"Trained on all {count:,} labelled documents{saved}.")
     for other in others:
         _report(estimator.evaluate(other, groups=group), html)
+
+
+def _check_apart(docs: Any, other: Any) -> None:
+    """Refuse to call a file held out that is trained on too, as one in the training folder is."""
+    trained = set(map(_identity, docs.files))
+    for file in other.files:
+        if _identity(file) in trained:
+            raise click.UsageError(f"{file.name} is in both FILES and --test; keep them apart")
+
+
+def _identity(file: File) -> object:
+    is_local = Place(file.system, file.path).is_local
+    return os.path.realpath(file.path) if is_local else file.mount.stat(file.path)
 
 
 def _estimator(

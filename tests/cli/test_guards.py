@@ -138,6 +138,26 @@ def test_a_repeated_option_is_refused():
         assert result.exit_code == 2 and f"{second} may be given only once" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train in --label y --test ./in/deep/a.jsonl", "in both FILES and --test"),
+        ("train in --label y --test b.jsonl c.jsonl", "--test takes one file"),
+        ("schema in --diff b.jsonl c.jsonl", "--diff takes one file"),
+    ],
+)
+def test_files_to_compare_with_do_not_join_the_others(line, cause):
+    for name in ("b.jsonl", "c.jsonl"):
+        Path(name).write_text(TEXT)
+    assert_refused(line, cause)
+    assert run("schema --diff b.jsonl in c.jsonl").exit_code == 0
+
+
+def test_anomalies_in_a_wrapper_get_the_option_to_use():
+    Path("page.json").write_text(json.dumps({"rows": DOCS}))
+    assert_refused("anomalies page.json", "--at")
+
+
 def test_what_only_looks_like_a_repeat_is_taken():
     assert run("extract in -o set --drop n --drop y --keep-input --keep-input").exit_code == 0
     assert "only once" not in run("schema in --at --at").stderr

@@ -27,7 +27,7 @@ _FEW_FRACTIONS = 10
 class JsonClassifier(ClassifierMixin, JsonPredictor):
     """Predicts a class of any type, or a list of classes, from raw documents.
 
-    It takes the parameters of `JsonPredictor`, and these.
+    It takes the parameters of `JsonBlend`, and these.
 
     Parameters
     ----------

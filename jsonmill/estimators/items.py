@@ -137,6 +137,15 @@ class Items:
             items, rows = level.around(node, items, rows)
         return items, np.bincount(rows, minlength=len(x))
 
+    def places(self, x: Node, longer: Node) -> np.ndarray:
+        """Where the items of `x` are among those of the same documents with arrays that go on."""
+        rows = np.arange(len(x))
+        for level in self.levels:
+            bag, other = (descend(each, level.route)[1] for each in (x, longer))
+            rows = (other.offsets[rows] - bag.offsets[:-1])[bag.owners] + np.arange(len(bag.owners))
+            x, longer = bag.instances, other.instances
+        return rows
+
 
 def _is_small(node: Node) -> bool:
     if not isinstance(node, ArrayNode):

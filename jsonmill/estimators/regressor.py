@@ -14,7 +14,7 @@ from jsonmill.tree.registry import register
 
 @register
 class JsonRegressor(RegressorMixin, JsonPredictor):
-    """Predicts a number, or several, on any scale. See `JsonPredictor` for the parameters.
+    """Predicts a number, or several, on any scale. See `JsonBlend` for the parameters.
 
     For several numbers, `y` is a list of paths, or has the shape (documents, numbers).
 

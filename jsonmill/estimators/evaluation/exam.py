@@ -7,6 +7,7 @@ import numpy as np
 
 from jsonmill.estimators.evaluation.outcomes import Answers
 from jsonmill.estimators.examples import Examples, is_extracted
+from jsonmill.estimators.importances import importances_of
 from jsonmill.explanations.explain import Explanation, explain_value
 from jsonmill.explanations.importances import PathImportances
 from jsonmill.nodes import offsets as segments
@@ -44,7 +45,7 @@ class Exam:
         examples, target = self.examples, self.estimator._target
         if target.has_loss(target.encode(self.observations.labels)).sum() < 2:
             return None
-        return self.estimator._importances(examples, 1, _SHUFFLED_DOCUMENTS, 0)
+        return importances_of(self.estimator, examples, 1, _SHUFFLED_DOCUMENTS, 0)
 
     def explanations(self, wanted: dict[int, Any]) -> dict[int, Explanation]:
         """For some rows, why a class or a number of each came out as it did.

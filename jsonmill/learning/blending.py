@@ -10,6 +10,7 @@ from jsonmill.learning.task import Task
 # the sum, because a held-out output is one fold's, and noisier than the mean of all folds.
 _HOLD_SUM, _HOLD_BALANCE = 15, 200
 _LEAST_WEIGHT = 0.03
+_WEIGHTS_TRIED = np.array([0.3, 0.45, 0.6, 0.8, 1, 1.25, 1.6])
 
 
 def blended(outputs: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -68,3 +69,10 @@ def _solve(task: Task, rows: np.ndarray, outputs: np.ndarray, usual: np.ndarray)
 def mean_loss(task: Task, rows: np.ndarray, outputs: np.ndarray) -> float:
     """The weighted mean loss of the outputs for some rows."""
     return float(np.average(task.loss.each(outputs, task.values[rows]), weights=task.weights[rows]))
+
+
+def tempered_loss(task: Task, rows: np.ndarray, outputs: np.ndarray) -> float:
+    """About the least mean loss that one learner's outputs have under any weight."""
+    weights = _WEIGHTS_TRIED[: None if task.loss.gives_chances else -2, None, None]
+    losses = task.loss.each(task.prior + weights * (outputs - task.prior), task.values[rows])
+    return float(np.average(losses, axis=1, weights=task.weights[rows]).min())

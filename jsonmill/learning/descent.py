@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from jsonmill.learning.blending import best_weights, blended, mean_loss
+from jsonmill.learning.blending import tempered_loss
 from jsonmill.learning.folds import FOLDS
 from jsonmill.learning.task import CHUNK, MOST_JUDGED, Task
 from jsonmill.tree.registry import register
@@ -167,10 +167,9 @@ class Descent:
         """The loss once the outputs are tempered, as the blend will temper them."""
         task, rows = self.task, self.task.sample(_CHECKED_DOCUMENTS)
         self.module.eval()
-        outputs = self._held_out(rows)[None]
+        outputs = self._held_out(rows)
         self.module.train()
-        weights = best_weights(task, rows, outputs, np.ones(1))
-        return mean_loss(task, rows, blended(outputs, weights, task.prior))
+        return tempered_loss(task, rows, outputs)
 
     @torch.no_grad()
     def _held_out(self, rows: np.ndarray) -> np.ndarray:

@@ -82,10 +82,11 @@ class Examples:
         if hasattr(docs, "__len__"):
             check_count(len(docs), len(labels))
         weights = _weights(sample_weight, len(labels))
-        if array_of(y) is None:
-            known = [_is_known(label, whole) for label in labels]
+        label = y if isinstance(y, str) else _paths(y) or None
+        if array_of(label) is None:
+            known = [_is_known(each, whole) for each in labels]
         else:
-            known = [any(_is_known(label, whole) for label in each) for each in labels]
+            known = [any(_is_known(each, whole) for each in items) for items in labels]
         if not any(known):
             _refuse_unlabelled(data, y, len(labels))
         if unlabelled := known.count(False):
@@ -109,7 +110,7 @@ class Examples:
             rows,
             [labels[row] for row in rows.tolist()],
             weights[rows],
-            y if isinstance(y, str) else _paths(y) or None,
+            label,
             unlabelled,
             (*_paths(y), *_paths(groups)),
             None if groups is None else group_codes(beside("groups", groups)),
@@ -130,7 +131,7 @@ class Examples:
         if array_of(self.label) is None:
             return self
         labels = list(chain.from_iterable(self.labels))
-        rows = np.flatnonzero([_is_known(label, whole=False) for label in labels])
+        rows = np.flatnonzero([_is_known(each, isinstance(self.label, list)) for each in labels])
         owners = np.repeat(np.arange(len(self.rows)), list(map(len, self.labels)))[rows]
         return attrs.evolve(
             self,
@@ -221,10 +222,13 @@ def _values(data: Any, given: Any, name: str = "y") -> list[Any]:
     if paths := _paths(given):
         if is_extracted(data):
             raise LabelError(f"extracted documents have no paths to read; give {name} as an array")
-        read = item_labels_of if name == "y" and array_of(given) else labels_of
+        on_items = name == "y" and array_of(paths) is not None
+        read = item_labels_of if on_items else labels_of
         chunks = list(each_column(data, lambda column: [read(column, p) for p in paths]))
         columns = [[each for chunk in chunks for each in chunk[i]] for i in range(len(paths))]
-        return list(columns[0] if isinstance(given, str) else map(list, zip(*columns)))
+        if isinstance(given, str):
+            return columns[0]
+        return [list(map(list, zip(*row)) if on_items else row) for row in zip(*columns)]
     given = detach_to_numpy(given)
     if hasattr(given, "to_pylist") and not hasattr(given, "columns"):
         return given.to_pylist()

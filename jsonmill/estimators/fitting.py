@@ -136,13 +136,13 @@ class JsonBlend(JsonEstimator):
         data, rows, items = training.data, training.rows, None
         structure: Any = training.extractor
         given = seen_in_training(self.ordered, training.schema, examples, self)
-        ordered = tuple(checked_array(training.extractor, path) for path in given)
+        ordered = named = tuple(checked_array(training.extractor, path) for path in given)
         if (path := array_of(examples.label)) is not None:
             items = Items.fit(data, path, ordered)
             data, counts = items.of(data)
             examples.check_items(counts)
             rows, structure = observations.rows, data[:0]
-            ordered = tuple(each for each in ordered if each.startswith(items.path))
+            ordered = tuple(each for each in named if each.startswith(items.path))
         rng, strata = np.random.default_rng(seed), target.strata(values)
         task = Task(
             data,
@@ -162,6 +162,9 @@ class JsonBlend(JsonEstimator):
             task = attrs.evolve(task, ordered=ordered_arrays(task))
         warn_of_leaks(task)
         ensemble, held_out = fit_ensemble(learners, task)
+        if items is not None:  # Learners see the order around an item only through its node.
+            board = attrs.evolve(ensemble.leaderboard, ordered=named)
+            ensemble = attrs.evolve(ensemble, leaderboard=board)
         self._target: Any = self._tuned(target, held_out, values, observations.weights)
         self._ensemble: Ensemble = ensemble
         self._network = None if network.model is None else network

@@ -16,7 +16,7 @@ from jsonmill.nodes import offsets as segments
 from jsonmill.nodes.buffers import Dense
 from jsonmill.nodes.marks import Mark
 from jsonmill.nodes.sites import Site, sites
-from jsonmill.tree.errors import LabelError
+from jsonmill.tree.errors import LabelError, brief
 from jsonmill.tree.paths import ITEMS, Path, format_path, parse_path, parse_pattern
 from jsonmill.tree.registry import register
 from jsonmill.tree.walk import Route, descend, nothing_at
@@ -25,9 +25,13 @@ from jsonmill.tree.walk import Route, descend, nothing_at
 _MOST_SUMMARIES, _MOST_TOKENS = 128, 128
 
 
-def array_of(label: Any) -> Path | None:
+def array_of(label: str | list[str] | None) -> Path | None:
     """The path of the items that a label belongs to, or None if it belongs to the document."""
-    steps = parse_pattern(label) if isinstance(label, str) else ()
+    if isinstance(label, list):
+        if len(arrays := set(map(array_of, label))) > 1:
+            raise LabelError(f"several numbers belong to the same values, unlike {brief(label)}")
+        return arrays.pop()
+    steps = () if label is None else parse_pattern(label)
     return steps[: len(steps) - steps[::-1].index(ITEMS)] if ITEMS in steps else None
 
 
@@ -78,12 +82,13 @@ class Surroundings:
     is_ordered: bool
 
     @classmethod
-    def fit(cls, node: Node, route: Route, is_ordered: bool) -> Surroundings:
-        """Choose both from the training documents."""
+    def fit(cls, node: Node, route: Route, ordered: list[str]) -> Surroundings:
+        """Choose both from the training documents. The `ordered` paths start at `node`."""
+        is_ordered = format_path(descend(node, route)[0]) in ordered
         copied = [site.route for site in sites(node) if not site.bags and _is_small(site.node)]
         rest = _pruned(node, lambda route, _: route not in copied)
         assert rest is not None
-        table = FeatureTable.fit(rest, rest[:0], (), _MOST_SUMMARIES)
+        table = FeatureTable.fit(rest, rest[:0], ordered, _MOST_SUMMARIES)
         return cls(route, copied, table, Scaling.fit(table, table.transform(node)), is_ordered)
 
     def around(self, node: Node, inner: Node, inner_rows: np.ndarray) -> tuple[Node, np.ndarray]:
@@ -119,11 +124,10 @@ class Items:
             raise LabelError(
                 f"nothing but the label is read from the items at {format_path(items)}"
             )
-        levels, start = [], 0
+        levels, start, at = [], 0, "$"
         for bag in (*site.bags, site):
-            route = bag.route[start:]
-            levels.append(Surroundings.fit(x, route, bag.path in ordered))
-            x, start = bag.node.instances, len(bag.route) + 1
+            levels.append(Surroundings.fit(x, bag.route[start:], _below(at, ordered)))
+            x, start, at = bag.node.instances, len(bag.route) + 1, bag.path + ITEMS.value
         return cls(format_path(items), levels)
 
     def of(self, x: Node) -> tuple[Node, np.ndarray]:
@@ -145,6 +149,11 @@ class Items:
             rows = (other.offsets[rows] - bag.offsets[:-1])[bag.owners] + np.arange(len(bag.owners))
             x, longer = bag.instances, other.instances
         return rows
+
+
+def _below(at: str, paths: tuple[str, ...]) -> list[str]:
+    """The paths that lie within the values at one, as seen from there."""
+    return ["$" + path.removeprefix(at) for path in paths if path.startswith(at)]
 
 
 def _is_small(node: Node) -> bool:

@@ -67,9 +67,10 @@ class JsonPredictor(TransformerMixin, JsonBlend):
     def _labelled(self, X: Any, y: Any, sample_weight: Any = None, **splitting: Any) -> Examples:
         self._check_fitted()
         y = self.label_ if y is None and not is_extracted(X) else y
-        if array_of(y) != array_of(self.label_):
+        examples = self._examples(X, y, sample_weight, **splitting)
+        if array_of(examples.label) != array_of(self.label_):
             raise LabelError(f"y must be on the same values as the training label, {self.label_}")
-        return self._examples(X, y, sample_weight, **splitting)
+        return examples
 
     def transform(self, X: Any, at: str | None = None) -> Any:
         """The network's embedding of each document, of shape (documents, dim).

@@ -90,6 +90,12 @@ def test_lists_of_labels(tmp_path):
     assert clf.explain(doc, "wide").confidence < 0.5 and "b" in clf.explain(doc, "wide").document
 
 
+@pytest.mark.parametrize("flag", [int, bool, float])
+def test_rows_of_flags_are_not_taken_for_the_labels_0_and_1(flag):
+    with pytest.raises(jm.LabelError, match="rows of flags"):
+        linear().fit(DOCS, [[flag(a > 0.5), flag(b > 0.5)] for a, b in zip(A, B)])
+
+
 def test_several_numbers(tmp_path):
     y = np.column_stack([1e6 * A, -B])
     docs = [doc | {"x": first, "at": {"y": second}} for doc, (first, second) in zip(DOCS, y)]
@@ -196,3 +202,33 @@ class TestItems:
         ]
         assert linear(ordered=["$"]).fit(docs, "[*].after").score(docs) > 0.99
         assert linear().fit(docs, "[*].after").score(docs) < 0.9
+
+    def test_items_see_the_order_of_an_array_beside_theirs(self):
+        def host(first):
+            flows = [{"n": n, "bad": first == "a"} for n in RNG.integers(3, size=2).tolist()]
+            return {"steps": [first, *sorted({"a", "b", "c"} - {first})], "flows": flows}
+
+        docs = [host("abc"[i % 3]) for i in range(60)]
+        clf = linear(ordered=["steps"]).fit(docs, "flows[*].bad")
+        assert clf.score(docs) == 1 and clf.leaderboard_.ordered == ("$.steps",)
+
+    def test_paths_that_items_see_in_summaries_have_their_importance(self):
+        def host(logins):
+            flows = [{"n": n, "bad": max(logins) > 0.7} for n in range(RNG.integers(1, 4))]
+            return {"logins": logins, "nets": [{"flows": flows}] * RNG.integers(1, 3)}
+
+        docs = [host(RNG.random(1 + i % 3).tolist()) for i in range(80)]
+        found = linear().fit(docs, "nets[*].flows[*].bad").path_importances(docs, n_repeats=1)
+        assert next(iter(found)) == "$.logins[*]" and found.documents == 80
+        assert max(abs(found["nets"]), abs(found["nets[*].flows"])) < found["logins[*]"] / 3
+
+    def test_several_numbers_on_each_item(self):
+        def stop(n):
+            return {"n": n, "x": 2 * n} | ({"y": -n} if n else {})
+
+        docs = [{"size": i % 2, "stops": [stop(i % 5), stop(i % 7)]} for i in range(60)]
+        fitted = linear(jm.JsonRegressor).fit(docs, ["stops[*].x", "stops[*].y"])
+        assert fitted.score(docs) > 0.95 and fitted.evaluate(docs).metrics["r2"] > 0.95
+        np.testing.assert_allclose(fitted.predict([{"stops": [{"n": 3}]}]), [[[6, -3]]], atol=0.5)
+        with pytest.raises(jm.LabelError, match="belong to the same values"):
+            fitted.fit(docs, ["stops[*].x", "size"])

@@ -12,7 +12,7 @@ from jsonmill.columns.values import as_json
 from jsonmill.learning.losses import Logistic
 from jsonmill.learning.targets.base import Target
 from jsonmill.learning.targets.classes import Classes
-from jsonmill.tree.errors import LabelError
+from jsonmill.tree.errors import LabelError, brief
 from jsonmill.tree.registry import register
 
 #: The types of a label that holds several. A tuple is one class.
@@ -32,9 +32,17 @@ class LabelSets(Target):
     @classmethod
     def of(cls, labels: Sequence[Any]) -> LabelSets:
         """The classes within some lists of labels."""
-        if not (found := list(chain.from_iterable(map(members, labels)))):
+        lists = list(map(members, labels))
+        if not (found := list(chain.from_iterable(lists))):
             raise LabelError("every list of labels is empty")
-        return cls(Classes.of(found))
+        classes = Classes.of(found)
+        is_table = len(set(map(len, lists))) == 1 and len(lists[0]) > 1
+        if is_table and classes.labels.tolist() == [0, 1]:
+            raise LabelError(
+                f"these labels are rows of flags, such as {brief(labels[0])}; give each document "
+                "the list of the labels that it has"
+            )
+        return cls(classes)
 
     @property
     def labels(self) -> np.ndarray:

@@ -1,6 +1,5 @@
 """``jsonmill anomalies``: the oddest documents, and why they are odd."""
 
-import json
 from collections.abc import Sequence
 from itertools import compress, islice
 
@@ -8,7 +7,7 @@ import click
 import numpy as np
 
 from jsonmill.cli import options
-from jsonmill.columns.values import as_json
+from jsonmill.cli.answers import print_line
 from jsonmill.tree.errors import ReadError
 
 
@@ -46,4 +45,4 @@ def anomalies(
     chosen = dict(zip(sorted(oddest), compress(docs, is_chosen)))
     for position in oddest:
         why = detector.explain(doc := chosen[position]).to_json()
-        print(json.dumps({"position": position, **why, "input": doc}, default=as_json))
+        print_line({"position": position, **why, "input": doc})

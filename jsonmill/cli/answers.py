@@ -63,7 +63,7 @@ def stream(
         watch.see(node := extraction(column), column)
         names = _names(column, id_path, on_error)
         for name, answered in zip(names, answer(estimator, column, node)):
-            print(json.dumps(name | answered, default=_plain))
+            print_line(name | answered)
         print(end="", flush=True)
         return sum(name == {"id": None} for name in names)
 
@@ -111,6 +111,11 @@ def estimator_in(path: str) -> Any:
             "make one with jsonmill train -o"
         )
     return found
+
+
+def print_line(fields: dict[str, Any]) -> None:
+    """Print one line of JSON. A value with no counterpart there, such as bytes, becomes text."""
+    print(json.dumps(fields, default=_plain))
 
 
 def _plain(value: Any) -> Any:

@@ -40,7 +40,7 @@ def drift(
     from jsonmill.estimators.drift.report import drift_from, serious
 
     estimator, docs = estimator_in(model), options.documents(files, at, on_error)
-    later = options.schema_of(docs, jobs)
+    later = options.schema_of(docs, jobs, unread=["$"])
     if estimator.schema_ is None and estimator._expectations is not None:
         warnings.warn(
             "this model was fitted on a data set, so only lost paths are looked for", stacklevel=1

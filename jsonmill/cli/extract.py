@@ -70,7 +70,7 @@ def extract(
     if saved is None:
         unread = dict.fromkeys([*drop, *([] if label is None else [label])])
         chosen = _RULES[rules or ("plain" if label is None else "rich")]
-        schema = options.schema_of(docs, jobs, drop)
+        schema = options.schema_of(docs, jobs, ["$"] if keep else drop)
         extractor = suggest_extractor(schema, keep=keep or None, drop=unread, rules=chosen)
     else:
         options.check_found(any(map(len, docs.columns())))

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import click
 import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
@@ -156,6 +158,18 @@ def test_files_to_compare_with_do_not_join_the_others(line, cause):
 def test_anomalies_in_a_wrapper_get_the_option_to_use():
     Path("page.json").write_text(json.dumps({"rows": DOCS}))
     assert_refused("anomalies page.json", "--at")
+
+
+def test_a_binary_column_that_is_not_read_stops_no_command():
+    pq.write_table(pa.Table.from_pylist([doc | {"shape": b"\xff"} for doc in DOCS]), "a.parquet")
+    for line in (
+        "extract a.parquet --keep n -o set",
+        "anomalies a.parquet --drop shape",
+        "train a.parquet --label y --drop shape --learners linear --holdout 0 -o model.jm",
+        "drift model.jm a.parquet",
+    ):
+        assert run(line).exit_code == 0, line
+    assert not jm.load("model.jm").drift(jm.read("a.parquet"))
 
 
 def test_what_only_looks_like_a_repeat_is_taken():

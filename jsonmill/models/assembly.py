@@ -17,6 +17,7 @@ from jsonmill.models.members import PerMember, Projection
 from jsonmill.models.order import OrderPooling
 from jsonmill.models.pooling import JoinedPooling, MeanMaxCountPooling
 from jsonmill.models.slots import Slot, escaped, slots_for
+from jsonmill.models.spans import Span
 from jsonmill.models.standardiser import Standardiser
 from jsonmill.models.submodels import (
     ArrayModel,
@@ -25,7 +26,7 @@ from jsonmill.models.submodels import (
     ProductModel,
     VectorLookup,
 )
-from jsonmill.models.table import Span, Table
+from jsonmill.models.table import Table
 from jsonmill.tree.errors import PathError, StructureError, brief
 from jsonmill.tree.walk import walk
 
@@ -49,7 +50,7 @@ class Assembly:
         self.choices = self._chosen(top := slots_for(recipe["extractor"]))
         self.layout = Layout(top)
         self.features = self.layout.number_features()
-        common = Common(*self._table(), self.members, recipe["dropout"])
+        common = Common(*self._table(top), self.members, recipe["dropout"])
         own: dict[Slot, dict[str, Any]] = {}
         parts: dict[Slot, Submodel] = {}
         for slot in reversed(self.layout.slots):
@@ -89,7 +90,7 @@ class Assembly:
             slot.has_layer |= any(choices.get(slot, option) for option in ("layer", "tie"))
         return choices
 
-    def _table(self) -> tuple[Table, np.ndarray | None]:
+    def _table(self, top: Slot) -> tuple[Table, np.ndarray | None]:
         """The table, in which tied slots have the same rows, and the row of each feature."""
         spans: dict[str, Span] = {}
         starts: dict[tuple[Slot, bool], int] = {}
@@ -100,6 +101,9 @@ class Assembly:
                 start = starts.setdefault((self.choices.original(slot), is_bias), rows)
                 rows, spans[name] = max(rows, start + size), Span(start, start + size, span.meaning)
                 row_of[span.start : span.stop] = range(start, start + size)
+        for slot in top.within():
+            if slot.name not in spans and (meaning := slot.code_meaning):
+                spans[slot.name] = Span(0, 0, meaning)
         table = Table(torch.randn(rows, self.recipe["dim"]) * _EMBEDDING_SCALE, spans)
         return table, row_of if self.recipe["tie"] else None
 

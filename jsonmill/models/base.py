@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from jsonmill.models.computation import Common, Computation
 from jsonmill.models.packed import Packed
 from jsonmill.models.slots import Slot, escaped
-from jsonmill.models.table import Span
+from jsonmill.models.spans import ROWS_OF, Span, other_codes
 from jsonmill.nodes import Node
 from jsonmill.tree.paths import Step
-from jsonmill.tree.walk import Tree, subtree, walk
+from jsonmill.tree.walk import Tree, subtree
 
+_CODES_OF = "codes of "
 #: Modules whose result for a row depends on that row alone, and is not random.
 ROWWISE = {
     *(nn.Sequential, nn.Identity, nn.Linear, nn.LayerNorm, nn.RMSNorm, nn.ReLU, nn.LeakyReLU),
@@ -85,7 +86,14 @@ class Submodel(nn.Module, Tree):
         if torch.compiler.is_compiling():
             # Packing and the kernels work on numpy arrays of every size, and gain nothing.
             return torch.compiler.disable(self.forward)(x)
-        return self.computation(self.computation.packed(x))
+        packed = self.computation.packed(x)
+        # `functional_call` leaves the rows that it was given as attributes.
+        if not any(name.startswith(ROWS_OF) for name in (*vars(self), *self._parameters)):
+            return self.computation(packed)
+        spans = self._spans().items()
+        given = {span.rows: getattr(self, name) for name, span in spans if hasattr(self, name)}
+        with self.common.table.given(given):
+            return self.computation(packed)
 
     def has_rowwise_layer(self) -> bool:
         """Whether the layer is known to treat each row by itself, and the same each time."""
@@ -118,11 +126,17 @@ class Submodel(nn.Module, Tree):
                 seen.add(span.start)
                 yield f"{prefix}.{name}".removeprefix("."), table.lend(span)
 
-    def _spans(self) -> dict[str, Span]:
-        """This part's rows of the table, under names that count from here."""
-        names = (name for _, slot in walk(self.slot) for name in (slot.name, slot.bias_name))
+    def _all_spans(self) -> dict[str, Span]:
+        """What the table knows of this part, under names that count from here."""
+        names = (name for slot in self.slot.within() for name in (slot.name, slot.bias_name))
         spans = self.common.table.spans
-        return {f"rows of ${n.removeprefix(self.slot.name)}": spans[n] for n in names if n in spans}
+        return {f"${n.removeprefix(self.slot.name)}": spans[n] for n in names if n in spans}
+
+    def _spans(self) -> dict[str, Span]:
+        return {ROWS_OF + name: span for name, span in self._all_spans().items() if span.rows}
+
+    def _codes(self) -> dict[str, Span]:
+        return {_CODES_OF + name: span for name, span in self._all_spans().items() if span.meaning}
 
     @override
     def state_dict(self, *args: Any, **options: Any) -> Any:
@@ -131,6 +145,7 @@ class Submodel(nn.Module, Tree):
         if not args and options.get("destination") is None:
             table, prefix = self.common.table().detach(), options.get("prefix", "")
             weights.update({prefix + k: table[s.start : s.stop] for k, s in self._spans().items()})
+            weights.update({prefix + k: span.to_tensor() for k, span in self._codes().items()})
         return weights
 
     @override
@@ -139,7 +154,14 @@ class Submodel(nn.Module, Tree):
         spans, table = self._spans(), self.common.table
         if (missing := [name for name in spans if name not in state_dict]) and strict:
             raise RuntimeError(f"the state_dict lacks {missing}")
-        others = {name: value for name, value in state_dict.items() if name not in spans}
+        for name, span in self._codes().items():
+            if name in state_dict and span.has_other_codes_than(Span.from_tensor(state_dict[name])):
+                raise RuntimeError(other_codes(f"the {name}"))
+        others = {
+            name: value
+            for name, value in state_dict.items()
+            if name not in spans and not name.startswith(_CODES_OF)
+        }
         result = super().load_state_dict(others, strict, assign)
         for name in spans.keys() & state_dict.keys():
             table.write(spans[name], state_dict[name])

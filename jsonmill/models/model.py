@@ -12,7 +12,7 @@ from jsonmill.models.head import Head
 from jsonmill.models.linear import LinearBranch
 from jsonmill.models.packed import Packed
 from jsonmill.models.recipes import Recipe, check_unchanged, outline
-from jsonmill.models.table import is_bookkeeping
+from jsonmill.models.spans import is_bookkeeping
 from jsonmill.models.weights import rename_numbered, share_again, shared_names
 from jsonmill.nodes import Node
 from jsonmill.tree.paths import Step
@@ -63,6 +63,7 @@ class Model(nn.Module, Tree):
     @property
     def embedding(self) -> nn.Parameter:
         """The one table for all leaves, of shape (features, dim)."""
+        self.table.settle()
         return self.table.weight
 
     @property
@@ -129,6 +130,16 @@ class Model(nn.Module, Tree):
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         self.table.requires_grad_(requires_grad)
         return super().requires_grad_(requires_grad)
+
+    @override
+    def named_parameters(self, *args: Any, **options: Any) -> Iterator[tuple[str, nn.Parameter]]:
+        self.table.settle()
+        return super().named_parameters(*args, **options)
+
+    @override
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.table.zero_lent_grads()
+        super().zero_grad(set_to_none)
 
     # The tree.
 

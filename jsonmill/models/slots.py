@@ -6,8 +6,9 @@ from typing import Any, override
 from urllib.parse import quote
 
 from jsonmill.extractors import Extractor
-from jsonmill.models.sparsifiers import DenseSparsifier, Sparsifier, sparsifier_for
+from jsonmill.models.sparsifiers import Sparsifier, sparsifier_for
 from jsonmill.nodes import ArrayNode, BagNode, Node, extractempty
+from jsonmill.nodes.buffers import Dense
 from jsonmill.tree.errors import StructureError, brief
 from jsonmill.tree.paths import ITEMS, Path, Step
 from jsonmill.tree.walk import Tree, extend
@@ -69,13 +70,21 @@ class Slot(Tree):
     @property
     def code_meaning(self) -> str | None:
         """`meaning` for a leaf of codes. Weights suit numbers on another scale, not other codes."""
-        is_coded = self.is_leaf and not isinstance(self.sparsifier, DenseSparsifier)
-        return self.meaning if is_coded else None
+        if not isinstance(self.node, ArrayNode) or self.node.mark is None:
+            return None
+        return None if isinstance(self.node.filled()[1], Dense) else self.node.mark.meaning
 
     def make_custom(self) -> None:
         """Leave this node, and all within it, to a module of the user's."""
         self.is_custom, self.is_leaf, self.is_bag = True, False, False
         self.inner, self.children, self.steps = self.children, {}, {}
+
+    def within(self) -> Iterator[Slot]:
+        """This slot and all below it, also those that a module of the user's reads."""
+        pending = [self]
+        while pending:
+            yield (slot := pending.pop())
+            pending += reversed((slot.children or slot.inner).values())
 
     @override
     def branches(self) -> Mapping[str, Slot]:

@@ -286,3 +286,88 @@ def test_an_estimator_takes_modules_and_bag_layers(tmp_path):
         layers={"steps": models.Positions},
     ).fit(docs, y := [doc["steps"][0] == 0 for doc in docs])
     assert reloaded(fitted, tmp_path).score(docs, y) == 1
+
+
+def test_frozen_rows_show_what_the_model_computes_with():
+    model = built(MATCH).train()
+    [rows] = model["home.club"].requires_grad_(False).parameters()
+    nn.init.zeros_(rows)
+    train(model, MATCHES, torch.optim.AdamW(model.parameters(), lr=0.1, weight_decay=0.5))
+    assert not rows.any() and not model["home.club"](MATCHES["home"]["club"]).any()
+    nn.init.ones_(rows)
+    train(model, MATCHES, torch.optim.AdamW(model.parameters(), lr=0.1, weight_decay=0.5))
+    assert (rows == 1).all() and (model.embedding == 1).all(1).sum() == len(rows)
+    nn.init.zeros_(model.requires_grad_(False).embedding)
+    assert not model["rain"](MATCH({"rain": 3})["rain"]).any() and not rows.any()
+
+
+def test_a_part_frozen_in_inference_mode_can_be_set_and_the_rest_trained():
+    model = built(MATCH).train()
+    with torch.inference_mode():
+        model["rain"].requires_grad_(False)
+    model["rain"].load_state_dict(built(MATCH)["rain"].state_dict())
+    train(model, MATCHES, torch.optim.SGD(model.parameters(), lr=0.1))
+
+
+def test_the_rows_of_a_part_take_no_other_memory():
+    model = pickle.loads(pickle.dumps(built(MATCH)["home"].requires_grad_(True)))
+    [rows] = model["club"].parameters()
+    with pytest.raises(AttributeError, match="tie="):
+        rows.data = torch.zeros_like(rows)
+    rows.data *= 0
+    assert not model["club"](MATCHES["home"]["club"]).any()
+
+
+def test_zero_grad_of_the_model_reaches_the_rows_of_its_parts():
+    model = built(MATCH)
+    [rows] = model["home.club"].parameters()
+    model(MATCHES).square().sum().backward()
+    first = rows.grad.clone()
+    model.zero_grad()
+    model(MATCHES).square().sum().backward()
+    assert first.any() and torch.equal(rows.grad, first)
+
+
+def test_functional_call_computes_with_the_weights_that_it_is_given():
+    model, other, home = built(MATCH), built(MATCH), MATCHES["home"]
+    train(other, MATCHES, torch.optim.Adam(other.parameters(), lr=0.1))
+    model["home.club"].requires_grad_(False)
+    before, expected = model(MATCHES), other(MATCHES)
+    call = torch.func.functional_call
+    assert_alike(call(model, dict(other.named_parameters()), MATCHES), expected)
+    assert torch.equal(model(MATCHES), before) and torch.equal(other(MATCHES), expected)
+    weights = dict(other["home"].named_parameters())
+    assert_alike(call(model["home"], weights, home), other["home"](home))
+    found = torch.func.grad(lambda given: call(model["home"], given, home).sum())(weights)
+    other.zero_grad()
+    other["home"](home).sum().backward()
+    for name, weight in weights.items():
+        assert_alike(found[name], weight.grad)
+
+
+class Clubs(nn.Embedding):
+    def __init__(self, width):
+        super().__init__(5, width)
+
+    def forward(self, team):
+        return super().forward(team["club"].to_ids())
+
+
+@pytest.mark.parametrize("options", [{}, {"modules": {"home": Clubs}}])
+def test_neither_a_part_nor_a_module_takes_weights_for_other_codes(options):
+    other = MATCH.replace("home.club", jm.ExtractCategorical(["c", "b", "a"]))
+    model, twin, stranger = (built(each, **options) for each in (MATCH, MATCH, other))
+    for part in (lambda whole: whole, lambda whole: whole["home"]):
+        part(model).load_state_dict(part(twin).state_dict())
+        with pytest.raises(RuntimeError, match=r"club come from an extractor with other codes"):
+            part(model).load_state_dict(part(stranger).state_dict())
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_state_dict_that_was_cast_to_16_bits_loads(dtype):
+    texts = jm.ExtractDict(dict.fromkeys("abc", jm.ExtractString()))
+    model, other = built(texts), built(texts.drop("a"))
+    weights = {key: value.to(dtype) for key, value in model.state_dict().items()}
+    other.load_state_dict(weights, strict=False)
+    [ours], [theirs] = model["c"].parameters(), other["c"].parameters()
+    assert torch.equal(ours.to(dtype).float(), theirs)

@@ -11,7 +11,7 @@ import numpy as np
 from jsonmill.columns.values import ARRAY, FOREIGN, KIND_OF_TYPE, as_json, check_depth
 from jsonmill.explanations.fragments import Fragments, Location, format_location, plain
 from jsonmill.explanations.goals import goal_for
-from jsonmill.explanations.highlight import Mark, highlighted
+from jsonmill.explanations.highlight import Highlight, highlighted
 from jsonmill.explanations.pruning import prune, score
 from jsonmill.explanations.subjects import Subject
 from jsonmill.explanations.trials import Trials
@@ -49,7 +49,7 @@ class Explanation:
     pruned_prediction: Any
     pruned_confidence: float | None
     _source: Any
-    _marks: dict[Location, Mark]
+    _marks: dict[Location, Highlight]
 
     def to_json(self) -> dict[str, Any]:
         """The attributes as a dict. A number's has no confidences."""
@@ -181,7 +181,7 @@ def explain_value(
         parts = np.flatnonzero(kept)[1:]
         parts = parts[np.argsort(-goal.support(scores[parts]), kind="stable")]
         marks = {
-            fragments.locations[p]: Mark(float(scores[p]), fragments.ends[p] == p + 1)
+            fragments.locations[p]: Highlight(float(scores[p]), fragments.ends[p] == p + 1)
             for p in parts
         }
         named = {format_location(location): mark.score for location, mark in marks.items()}

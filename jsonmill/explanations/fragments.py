@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from jsonmill.columns.values import ARRAY, OBJECT, as_json, key_text
-from jsonmill.extractors import ExtractArray, ExtractMultiple, Extractor, ExtractUnion
+from jsonmill.extractors import (
+    ExtractArray,
+    ExtractMultiple,
+    Extractor,
+    ExtractPositions,
+    ExtractUnion,
+)
 from jsonmill.extractors.extraction import Extraction
 from jsonmill.nodes import Node
 from jsonmill.tree.paths import ITEMS, Step, format_step
@@ -56,6 +62,8 @@ class Fragments:
         self._split_custom = split_custom
         self._readers: dict[tuple[int, Step], list[Extractor]] = {}
         self._rows: list[list[int]] = []
+        # For an array that is read by position, how many positions must stay where they are.
+        self._fixed: dict[int, int] = {}
         self.values: list[Any] = []
         self.locations: list[Location] = []
         #: Whether any value was split that an extractor reads by code of its own.
@@ -71,7 +79,10 @@ class Fragments:
         self.locations.append(location)
         self.values.append(value)
         kind = OBJECT if isinstance(value, dict) else ARRAY if isinstance(value, list) else None
-        custom = [e for reader in readers for e in _whole_readers(reader, kind)] if kind else []
+        own = [e for reader in readers for e in _readers_of(reader, kind)] if kind else []
+        custom = [each for each in own if each.makes_leaves]
+        if places := [p for e in own if isinstance(e, ExtractPositions) for p in e.positions]:
+            self._fixed[number] = max(places) + 1
         if kind is None or not all(self._split_custom and e.hides_keys() for e in custom):
             if kind == OBJECT:
                 value = _without_unread_keys(value, readers)
@@ -116,7 +127,8 @@ class Fragments:
     def build(self, kept: np.ndarray, swaps: Sequence[tuple[int, int]] = ()) -> Any:
         """The JSON for a choice. It shares whatever is kept whole with other results.
 
-        The first part of each of the `swaps` is given the value of the second.
+        The first part of each of the `swaps` is given the value of the second. In an array that
+        is read by position, a null holds the place of an item that is left out.
         """
         donors, changed = dict(swaps), ~kept
         changed[list(donors)] = True
@@ -132,26 +144,25 @@ class Fragments:
             if not is_whole and part not in donors:
                 value = made[part] = type(value)()
             if part and type(made[parent]) is list:
-                made[parent].append(value)
+                place = min(int(self.locations[part][-1]), self._fixed.get(parent, 0))
+                made[parent] += [*[None] * (place - len(made[parent])), value]
             elif part:
                 made[parent][self.locations[part][-1]] = value
         return made[0]
 
 
-def _whole_readers(reader: Extractor, kind: str) -> Iterator[Extractor]:
-    """The extractors that take an array or an object as one value, such as a vector."""
-    if reader.makes_leaves:
-        if kind in reader.expects:
-            yield reader
-    elif isinstance(reader, ExtractArray):
-        if kind != ARRAY:  # A lone value is an item.
-            yield from _whole_readers(reader.item, kind)
+def _readers_of(reader: Extractor, kind: str) -> Iterator[Extractor]:
+    """The extractors that an array or an object is passed on to as it is."""
+    if isinstance(reader, ExtractArray) and kind != ARRAY:  # A lone value is an item.
+        yield from _readers_of(reader.item, kind)
     elif isinstance(reader, ExtractUnion):
         if kind in reader.kinds:
-            yield from _whole_readers(reader.kinds[kind], kind)
+            yield from _readers_of(reader.kinds[kind], kind)
     elif isinstance(reader, ExtractMultiple):
         for view in reader.views.values():
-            yield from _whole_readers(view, kind)
+            yield from _readers_of(view, kind)
+    elif kind in reader.expects:
+        yield reader
 
 
 def _without_unread_keys(value: dict[str, Any], readers: list[Extractor]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ _RAISES, _LOWERS = "255,150,0", "60,140,255"
 _FAINT = '<span style="opacity:.6">{}</span>'
 
 
-class Mark(NamedTuple):
+class Highlight(NamedTuple):
     """A part that was kept: its score, and whether it is one value, kept with all that it holds."""
 
     score: float
@@ -27,7 +27,7 @@ class Mark(NamedTuple):
 
 
 def highlighted(
-    headline: str, doc: Any, marks: Mapping[Location, Mark], notes: Sequence[str] | None = None
+    headline: str, doc: Any, marks: Mapping[Location, Highlight], notes: Sequence[str] | None = None
 ) -> str:
     """A fragment that shows a document under its `notes`, or else a legend.
 
@@ -44,7 +44,7 @@ def highlighted(
 
 
 class _Page:
-    def __init__(self, marks: Mapping[Location, Mark]) -> None:
+    def __init__(self, marks: Mapping[Location, Highlight]) -> None:
         self.marks, self.room = marks, _MOST_VALUES
         self.parents = {location[:-1] for location in marks}
         ends = (abs(mark.score) for where, mark in marks.items() if where not in self.parents)

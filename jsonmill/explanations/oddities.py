@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from jsonmill.explanations.fragments import Location, format_location
-from jsonmill.explanations.highlight import Mark, highlighted
+from jsonmill.explanations.highlight import Highlight, highlighted
 from jsonmill.learning.oddness.model import NUMBERS, TAILS, WORDS, Oddness
 from jsonmill.learning.oddness.rarities import ABSENT, Rare, rare_in
 from jsonmill.nodes import BagNode, Node
@@ -41,7 +41,7 @@ class Oddity:
     score: float
     is_anomaly: bool
     _source: Any
-    _marks: dict[Location, Mark]
+    _marks: dict[Location, Highlight]
 
     def to_json(self) -> dict[str, Any]:
         """The attributes as a dict."""
@@ -92,7 +92,7 @@ def explain_oddness(
     ranked = sorted(totals, key=totals.__getitem__, reverse=True)[:_MOST_FINDINGS]
     odd = [where for where in ranked if totals[where] >= _LEAST_SHARE * totals[ranked[0]] > 0]
     held = [where for where in odd if where in values]
-    marks = {where[:n]: Mark(0.0, False) for where in held for n in range(1, len(where))}
+    marks = {where[:n]: Highlight(0.0, False) for where in held for n in range(1, len(where))}
     return Oddity(
         _part(doc, held),
         {format_location(where): reasons[where] for where in odd},
@@ -100,7 +100,7 @@ def explain_oddness(
         float(scores.sum()),
         bool(scores.sum() > threshold),
         doc,
-        marks | {where: Mark(totals[where], True) for where in held if where},
+        marks | {where: Highlight(totals[where], True) for where in held if where},
     )
 
 

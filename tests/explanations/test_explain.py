@@ -230,3 +230,15 @@ def test_slips_are_refused(classifier):
     endless["owner"] = endless
     with pytest.raises(jm.LimitError):
         classifier.explain(endless)
+
+
+def test_an_array_that_is_read_by_position_keeps_its_positions():
+    rng = np.random.default_rng(0)
+    docs = [{"row": rng.choice(["a", "b"], 4).tolist()} for _ in range(200)]
+    letter = jm.ExtractCategorical(["a", "b"])
+    extractor = jm.ExtractDict({"row": jm.ExtractPositions(dict.fromkeys(range(4), letter))})
+    model = jm.JsonClassifier(extractor=extractor, learners=["linear"], random_state=0)
+    model.fit(docs, [doc["row"][2] for doc in docs])
+    found = model.explain({"row": ["a", "a", "b", "a"]})
+    assert found.document == {"row": [None, None, "b"]}
+    assert set(found.scores) == {"$.row", "$.row[2]"}

@@ -11,6 +11,8 @@ from jsonmill.extractors.scaling import scaled
 
 #: Stands for a value that was there, and is none of the categories.
 UNSEEN = "<unseen>"
+#: Stands for a string that was there, and of which only the hashes are left.
+HASHED = "<hashed>"
 
 
 def is_blank(value: Any) -> bool:

@@ -13,7 +13,7 @@ from jsonmill.columns.column import Column
 from jsonmill.columns.values import OBJECT, key_text
 from jsonmill.extractors.base import Extractor, checked, checked_children
 from jsonmill.extractors.categorical import ExtractCategorical
-from jsonmill.extractors.decoding import UNSEEN, in_bags
+from jsonmill.extractors.decoding import UNSEEN, in_bags, where_present
 from jsonmill.extractors.presence import ExtractPresence
 from jsonmill.extractors.respelling import Container
 from jsonmill.nodes import BagNode, Node, ProductNode
@@ -169,12 +169,14 @@ class ExtractDict(Container):
         objects: list[dict[str, Any]] = [{} for _ in range(len(node))]
         for key, child in self.fields.items():
             for each, value in zip(objects, child.restore(node.children[key])):
-                if value is not None and value != {}:
+                if value is not None and (value != {} or getattr(child, "presence", False)):
                     each[key] = value
-        if self.rest is None:
-            return objects
-        others = self.rest.restore(node.children[self._rest_name])
-        return [each | rest for each, rest in zip(objects, others)]
+        if self.rest is not None:
+            others = self.rest.restore(node.children[self._rest_name])
+            objects = [each | rest for each, rest in zip(objects, others)]
+        if self.presence:
+            return where_present(objects, node.children[self._presence_name])
+        return objects
 
     @functools.cached_property
     def _rest_name(self) -> str:

@@ -52,7 +52,8 @@ class ExtractMasked(Leaf):
     """
 
     text: Extractor = attrs.field(factory=ExtractString, converter=checked)
-    keep: tuple[str, ...] = attrs.field(default=(), converter=placeholders)
+    # It hides the method of this name, for which a string has no paths.
+    keep: tuple[str, ...] = attrs.field(default=(), converter=placeholders)  # type: ignore[assignment]
     token: Token | None = None
 
     expects = (STRING,)

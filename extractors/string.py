@@ -7,7 +7,7 @@ import numpy as np
 
 from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
-from jsonmill.extractors.decoding import where_present
+from jsonmill.extractors.decoding import HASHED, where_present
 from jsonmill.extractors.respelling import Leaf
 from jsonmill.nodes import ArrayNode, NGrams, Node
 from jsonmill.tree.validators import instance_of
@@ -42,9 +42,9 @@ class ExtractString(Leaf):
 
     @override
     def restore(self, node: Any) -> list[Any]:
-        # A node that has been on tensors holds the hashes alone.
+        # A node that has been on tensors, or through a loader, holds the hashes alone.
         if not isinstance(node.buffer, NGrams):
-            return super().restore(node)
+            return where_present(node.metadata or [HASHED] * len(node), node)
         return where_present(node.buffer.strings.to_list(), node)
 
     @override

@@ -71,8 +71,11 @@ class ExtractUnion(Container):
 
     @override
     def restore(self, node: Any) -> list[Any]:
-        branches = [child.restore(node.children[kind]) for kind, child in self.kinds.items()]
-        rows = zip([None] * len(node), *branches)
+        found = {kind: child.restore(node.children[kind]) for kind, child in self.kinds.items()}
+        if STRING in found:
+            # A number that was read out of a string would pass for a value of another branch.
+            found[STRING] = [str(v) if type(v) in (int, float) else v for v in found[STRING]]
+        rows = zip([None] * len(node), *found.values())
         return [next((value for value in row if not is_blank(value)), None) for row in rows]
 
     @override

@@ -142,3 +142,16 @@ def test_the_node_of_another_extractor_is_not_decoded():
 )
 def test_inputs_are_kept_for_the_parts_of_a_value(extractor, value, kept):
     assert extractor.batch([None, value], keep_input=True).data.metadata == kept
+
+
+def test_a_string_that_was_hashed_does_not_pass_for_missing():
+    extractor, docs = jm.ExtractDict({"name": jm.ExtractString()}), [{"name": "Ayr"}, {}]
+    assert extractor.decode(extractor.batch(docs).to("cpu")) == [{"name": "<hashed>"}, {}]
+    assert extractor.decode(extractor.batch(docs, keep_input=True).to("cpu")) == docs
+
+
+def test_decoding_keeps_an_empty_object_that_was_seen_and_the_branch_of_a_union():
+    either = jm.ExtractUnion({"number": jm.ExtractScalar(), "string": jm.ExtractScalar()})
+    extractor = jm.ExtractDict({"box": jm.ExtractDict({"size": either}, presence=True)})
+    docs = [{"box": {}}, {}, {"box": {"size": 1}}, {"box": {"size": "1.5"}}]
+    assert extractor.decode(extractor.batch(docs)) == docs

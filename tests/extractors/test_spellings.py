@@ -83,7 +83,7 @@ def test_a_spelling_too_rare_for_the_vocabulary_stays_apart_too(tmp_path):
 def test_a_branch_keeps_the_strings_that_it_reads():
     kinds = {"boolean": jm.ExtractCategorical([True]), "string": jm.ExtractScalar()}
     union = with_respelling(jm.ExtractUnion(kinds), ())
-    assert union.decode(union.batch(["1", " 2", "True"], strict=True)) == [1, 2, True]
+    assert union.decode(union.batch(["1", " 2", "True"], strict=True)) == ["1", "2", True]
 
 
 def test_a_spelling_of_two_values_is_neither():

@@ -3,6 +3,7 @@
 import abc
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, ClassVar, Self, override
 
 import numpy as np
@@ -104,8 +105,8 @@ class Node(Tree, abc.ABC):
 
     @property
     def children(self) -> Mapping[str, Node]:
-        """The nodes one level down, by name."""
-        return self.branches()
+        """The nodes one level down, by name. To change them, see `replace`."""
+        return MappingProxyType(self.branches())
 
     @property
     def metadata(self) -> list[Any] | None:

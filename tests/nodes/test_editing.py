@@ -95,3 +95,8 @@ def test_in_agrees_with_indexing(x):
                 assert node[key] is not None and key in node
             except jm.PathError:
                 assert key not in node
+
+
+def test_children_cannot_be_assigned(x):
+    with pytest.raises(TypeError):
+        x.children["atoms"] = x["atoms"][:1]

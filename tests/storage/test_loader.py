@@ -201,3 +201,12 @@ def test_two_ranks_under_torchrun(tmp_path):
 
 def test_the_batch_size_may_be_given_by_position():
     assert [len(x) for x in jm.loader(jm.ArrayNode([1, 2, 3]), None, 2, True, 0)] == [2, 1]
+
+
+def test_a_node_on_tensors_keeps_its_gradient_and_its_type():
+    values = torch.ones(3, 2, dtype=torch.bfloat16, requires_grad=True)
+    bags = jm.BagNode(jm.ArrayNode(values), [0, 2, 3])
+    for batch in jm.loader(bags, batch_size=1, shuffle=True, max_instances=5):
+        assert batch.data.data.dtype == torch.bfloat16
+        batch.data.data.sum().backward()
+    assert (values.grad == 1).all()

@@ -43,8 +43,10 @@ class Plan:
 
 
 def hashed(node: Node) -> Node:
-    """A node on numpy arrays with its strings hashed, so that a model need not do that."""
-    return map_tree(node.numpy(), lambda each: each.hashed() if each.role == "leaf" else each)
+    """A node with its strings hashed, so that a model need not do that."""
+    if node.device is not None:
+        return node  # It is hashed already, and keeps its gradients and its type of floats.
+    return map_tree(node, lambda each: each.hashed() if each.role == "leaf" else each)
 
 
 def as_targets(y: Any, count: int | None = None) -> Any:

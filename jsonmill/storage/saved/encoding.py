@@ -144,7 +144,7 @@ class Serialiser:
             parts = {"data": held.instances, "offsets": held.offsets}
             parts |= {"weights": held.weights, "collapsed": node.collapsed}
         else:
-            parts = {"children": node.children, "nobs": len(node)}
+            parts = {"children": node.branches(), "nobs": len(node)}
         parts |= {"metadata": node.metadata, "shared": node.shared or None}
         if node.mark is not None:
             parts["mark"] = node.mark.to_json(of_leaf=node.role == "leaf")

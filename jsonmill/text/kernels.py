@@ -36,7 +36,7 @@ def padded(data: Array) -> Array:
     return np.concatenate((data, np.zeros(8, np.uint8)))
 
 
-class Table(NamedTuple):
+class HashTable(NamedTuple):
     """A hash table from strings to ids, with linear probing.
 
     A slot holds the first eight bytes of its key, so most words need no second look.
@@ -47,7 +47,7 @@ class Table(NamedTuple):
     keys: Array
 
     @classmethod
-    def of(cls, keys: Sequence[str], ids: Array) -> Table:
+    def of(cls, keys: Sequence[str], ids: Array) -> HashTable:
         """Build the table of distinct keys."""
         strings = Strings.of(keys)
         slots = np.zeros(2 << len(keys).bit_length(), _SLOT)
@@ -83,7 +83,7 @@ def _hash(data: Array, start: u64, size: u64) -> u64:
 
 
 @loop
-def _insert(table: Table, offsets: Array, ids: Array) -> None:
+def _insert(table: HashTable, offsets: Array, ids: Array) -> None:
     slots, places, keys = table
     mask = u64(len(slots) - 1)
     for i in range(len(ids)):
@@ -98,7 +98,7 @@ def _insert(table: Table, offsets: Array, ids: Array) -> None:
 
 
 @loop
-def _find(table: Table, data: Array, start: u64, size: u64) -> int:
+def _find(table: HashTable, data: Array, start: u64, size: u64) -> int:
     slots, places, keys = table
     mask = u64(len(slots) - 1)
     head = _block(data, start, size)
@@ -119,7 +119,7 @@ def _find(table: Table, data: Array, start: u64, size: u64) -> int:
 
 @loop
 def _find_all(
-    table: Table, data: Array, starts: Array, ends: Array, default: int, ids: Array
+    table: HashTable, data: Array, starts: Array, ends: Array, default: int, ids: Array
 ) -> None:
     for i in range(len(ids)):
         found = _find(table, data, starts[i], ends[i] - starts[i])
@@ -132,8 +132,8 @@ class Pieces(NamedTuple):
     ``reach[i]`` bounds the size of the pieces whose first four bytes hash to ``i``.
     """
 
-    first: Table
-    later: Table
+    first: HashTable
+    later: HashTable
     reach: Array
     max_bytes: int
     max_chars: int
@@ -144,7 +144,7 @@ class Pieces(NamedTuple):
         """From the pieces that may begin a word, and those that may go on with one."""
         tables, reach = [], np.full((2, 1 << 16), 3, np.uint8)
         for pieces, bounds in zip((first, later), reach):
-            tables.append(Table.of(list(pieces), np.fromiter(pieces.values(), np.int32)))
+            tables.append(HashTable.of(list(pieces), np.fromiter(pieces.values(), np.int32)))
             _note_reach(tables[-1].slots, bounds)
         return cls(tables[0], tables[1], reach, *options)
 

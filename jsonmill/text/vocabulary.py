@@ -14,7 +14,7 @@ from jsonmill.tree.errors import brief
 from jsonmill.tree.registry import register
 
 if TYPE_CHECKING:
-    from jsonmill.text.kernels import Table
+    from jsonmill.text.kernels import HashTable
 
 _MARKERS = ("<unk>", "<pad>")
 
@@ -154,10 +154,10 @@ class Vocabulary:
         return dict(zip(self.tokens, range(len(_MARKERS), len(self))))
 
     @functools.cached_property
-    def _table(self) -> "Table":  # noqa: UP037 (attrs evaluates this, and Table loads numba)
-        from jsonmill.text.kernels import Table
+    def _table(self) -> "HashTable":  # noqa: UP037 (attrs evaluates this, and it loads numba)
+        from jsonmill.text.kernels import HashTable
 
-        return Table.of(self.tokens, np.arange(len(_MARKERS), len(self)))
+        return HashTable.of(self.tokens, np.arange(len(_MARKERS), len(self)))
 
     def __getitem__(self, token: str) -> int:
         if not isinstance(token, str):

@@ -18,7 +18,7 @@ from jsonmill.text.glove.budget import MemoryBudget
 from jsonmill.text.glove.corpus import Choice, read_corpus
 from jsonmill.text.glove.counting import Cooccurrence
 from jsonmill.text.glove.descent import PAIR, descend, mean_loss
-from jsonmill.text.glove.model import Model
+from jsonmill.text.glove.model import GloveModel
 from jsonmill.tree.errors import JsonmillError, LimitError, ReadError
 
 SMALL = ["the cat sat on the mat", "the dog sat on the log"] * 5
@@ -82,7 +82,7 @@ def test_partitions_give_the_same_counts_in_the_same_order(room):
 @pytest.mark.parametrize("dim", [1, 6, 7, 50])
 def test_descent_matches_plain_adagrad(dim):
     rng, rate = np.random.default_rng(0), 0.05
-    model = Model(20, dim, 1, rng)
+    model = GloveModel(20, dim, 1, rng)
     model.start(rate)
     pairs = np.zeros(200, PAIR)
     pairs["word"], pairs["context"] = rng.integers(20, size=200), rng.integers(20, 40, size=200)

@@ -14,7 +14,7 @@ _UNDEFINED = Score(np.nan, (np.nan, np.nan), np.nan)
 
 
 @attrs.frozen(eq=False)
-class Marks:
+class Verdicts:
     """For each row and class: whether it is true, its probability, and whether it is predicted.
 
     A row has one class if they `are_rivals`. Of two such, only the `positive` one is judged.
@@ -47,19 +47,19 @@ class Marks:
         return losses.sum(axis=1) if self.are_rivals else losses.mean(axis=1)
 
 
-def class_scores(marks: Marks, resamples: Resamples, has_threshold: bool) -> dict[str, Score]:
+def class_scores(verdicts: Verdicts, resamples: Resamples, has_threshold: bool) -> dict[str, Score]:
     """All metrics. With a threshold, precision and recall are among them."""
     trials = resamples.count
-    if marks.positive is not None:  # The rarer class is what there is little evidence on.
-        trials = min(map(resamples.groups_among, marks.truth.T))
-    scores = _rankings(marks, resamples, trials) | {"log_loss": _log_loss(marks, resamples)}
-    shares, resampled = marks.shares, _resampled_decisions(marks, resamples)
-    guesses = [np.arange(len(shares)) == shares.argmax() if marks.are_rivals else shares > 0.5]
+    if verdicts.positive is not None:  # The rarer class is what there is little evidence on.
+        trials = min(map(resamples.groups_among, verdicts.truth.T))
+    scores = _rankings(verdicts, resamples, trials) | {"log_loss": _log_loss(verdicts, resamples)}
+    shares, resampled = verdicts.shares, _resampled_decisions(verdicts, resamples)
+    guesses = [np.arange(len(shares)) == shares.argmax() if verdicts.are_rivals else shares > 0.5]
     # To always raise the alarm gives a higher F1 than never to.
-    if marks.positive is not None or not marks.are_rivals:
-        guesses.append(np.isin(range(len(shares)), marks.judged))
-    trivial = [_decisions(marks, np.tile(guess, (len(marks.truth), 1))) for guess in guesses]
-    for name, value in _decisions(marks, marks.decided).items():
+    if verdicts.positive is not None or not verdicts.are_rivals:
+        guesses.append(np.isin(range(len(shares)), verdicts.judged))
+    trivial = [_decisions(verdicts, np.tile(guess, (len(verdicts.truth), 1))) for guess in guesses]
+    for name, value in _decisions(verdicts, verdicts.decided).items():
         if has_threshold or name not in ("precision", "recall"):
             count = resamples.count if name == "accuracy" else trials
             interval = resamples.share_interval(value, resampled[name], count)
@@ -67,12 +67,12 @@ def class_scores(marks: Marks, resamples: Resamples, has_threshold: bool) -> dic
     return scores
 
 
-def _rankings(marks: Marks, resamples: Resamples, trials: int) -> dict[str, Score]:
-    judged = marks.judged
-    varied = judged[(marks.truth.any(axis=0) & ~marks.truth.all(axis=0))[judged]]
+def _rankings(verdicts: Verdicts, resamples: Resamples, trials: int) -> dict[str, Score]:
+    judged = verdicts.judged
+    varied = judged[(verdicts.truth.any(axis=0) & ~verdicts.truth.all(axis=0))[judged]]
     if not len(varied):
         return {"roc_auc": _UNDEFINED, "average_precision": _UNDEFINED}
-    columns = [(marks.truth[:, code], marks.chances[:, code]) for code in varied]
+    columns = [(verdicts.truth[:, code], verdicts.chances[:, code]) for code in varied]
     areas, precisions = np.mean([resamples.rankings(*column) for column in columns], axis=0)
     scores = {}
     for name, metric, resampled, baseline in [
@@ -81,18 +81,20 @@ def _rankings(marks: Marks, resamples: Resamples, trials: int) -> dict[str, Scor
             "average_precision",
             metrics.average_precision_score,
             precisions,
-            float(marks.shares[varied].mean()),
+            float(verdicts.shares[varied].mean()),
         ),
     ]:
-        value = float(np.mean([metric(*column, sample_weight=marks.weights) for column in columns]))
+        value = float(
+            np.mean([metric(*column, sample_weight=verdicts.weights) for column in columns])
+        )
         scores[name] = Score(value, resamples.share_interval(value, resampled, trials), baseline)
     return scores
 
 
-def _log_loss(marks: Marks, resamples: Resamples) -> Score:
+def _log_loss(verdicts: Verdicts, resamples: Resamples) -> Score:
     def loss(chances: np.ndarray) -> float:
-        truth, weights, width = marks.truth, marks.weights, len(marks.shares)
-        if marks.are_rivals:
+        truth, weights, width = verdicts.truth, verdicts.weights, len(verdicts.shares)
+        if verdicts.are_rivals:
             return metrics.log_loss(
                 truth.argmax(axis=1), chances, sample_weight=weights, labels=range(width)
             )
@@ -100,37 +102,40 @@ def _log_loss(marks: Marks, resamples: Resamples) -> Score:
             truth.ravel(), chances.ravel(), sample_weight=weights.repeat(width), labels=[0, 1]
         )
 
-    value, resampled = loss(marks.chances.clip(max=1)), resamples.means(marks.losses()[:, None])[0]
-    baseline = loss(np.broadcast_to(marks.shares.clip(max=1), marks.truth.shape))
+    value, resampled = (
+        loss(verdicts.chances.clip(max=1)),
+        resamples.means(verdicts.losses()[:, None])[0],
+    )
+    baseline = loss(np.broadcast_to(verdicts.shares.clip(max=1), verdicts.truth.shape))
     return Score(value, resamples.interval(value, resampled, 0.0, np.inf), baseline)
 
 
-def _decisions(marks: Marks, decided: np.ndarray) -> dict[str, float]:
-    truth = marks.truth
+def _decisions(verdicts: Verdicts, decided: np.ndarray) -> dict[str, float]:
+    truth = verdicts.truth
     each = partial(
         metrics.precision_recall_fscore_support,
         average=None,
-        sample_weight=marks.weights,
+        sample_weight=verdicts.weights,
         zero_division=0,
     )
     precision, recall, f1, _ = each(truth, decided)
     recalls = recall[truth.any(axis=0)]
-    if not marks.are_rivals:
+    if not verdicts.are_rivals:
         recalls = np.append(recalls, each(~truth, ~decided)[1][~truth.all(axis=0)])
     return {
-        "accuracy": metrics.accuracy_score(truth, decided, sample_weight=marks.weights),
+        "accuracy": metrics.accuracy_score(truth, decided, sample_weight=verdicts.weights),
         "balanced_accuracy": float(recalls.mean()),
-        "f1": float(f1[marks.judged].mean()),
-        "precision": float(precision[marks.judged].mean()),
-        "recall": float(recall[marks.judged].mean()),
+        "f1": float(f1[verdicts.judged].mean()),
+        "precision": float(precision[verdicts.judged].mean()),
+        "recall": float(recall[verdicts.judged].mean()),
     }
 
 
-def _resampled_decisions(marks: Marks, resamples: Resamples) -> dict[str, np.ndarray]:
-    truth, decided, judged = marks.truth, marks.decided, marks.judged
+def _resampled_decisions(verdicts: Verdicts, resamples: Resamples) -> dict[str, np.ndarray]:
+    truth, decided, judged = verdicts.truth, verdicts.decided, verdicts.judged
     true, given, hits = map(resamples.means, (truth, decided, truth & decided))
     recalls = ratio(hits, true)[truth.any(axis=0)]
-    if not marks.are_rivals:
+    if not verdicts.are_rivals:
         spared = ratio(1 - true - given + hits, 1 - true)
         recalls = np.concatenate([recalls, spared[~truth.all(axis=0)]])
     return {

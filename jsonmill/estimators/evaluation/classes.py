@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from jsonmill.estimators.evaluation.charts import Axis, Chart
-from jsonmill.estimators.evaluation.class_scores import Marks, class_scores
+from jsonmill.estimators.evaluation.class_scores import Verdicts, class_scores
 from jsonmill.estimators.evaluation.outcomes import Answers, Confusion, Mistake, Outcomes, Score
 from jsonmill.estimators.evaluation.resampling import Resamples, ratio
 from jsonmill.learning.targets import Classes, LabelSets
@@ -52,20 +52,20 @@ class ClassOutcomes(Outcomes):
         if self._has_threshold:
             ends = dict.fromkeys([thresholds[0], thresholds[-1]])
             self.notes.append(f"The threshold is {' to '.join(ends)}.")
-        self.marks = Marks(
+        self.verdicts = Verdicts(
             truth, np.concatenate(chances), np.concatenate(decided), weights, are_rivals, positive
         )
 
     @override
     def scores(self, resamples: Resamples) -> dict[str, Score]:
-        return class_scores(self.marks, resamples, self._has_threshold)
+        return class_scores(self.verdicts, resamples, self._has_threshold)
 
     @override
     def charts(self) -> list[Chart]:
-        marks, judged = self.marks, self.marks.judged
-        truth, chances = marks.truth[:, judged].ravel(), marks.chances[:, judged].ravel()
+        verdicts, judged = self.verdicts, self.verdicts.judged
+        truth, chances = verdicts.truth[:, judged].ravel(), verdicts.chances[:, judged].ravel()
         weights, pooled = (
-            marks.weights.repeat(len(judged)),
+            verdicts.weights.repeat(len(judged)),
             " All classes are pooled." * (len(judged) > 1),
         )
         charts = [_calibration(truth, chances, weights, pooled)]
@@ -73,7 +73,7 @@ class ClassOutcomes(Outcomes):
             return charts
         alarms, found, _ = roc_curve(truth, chances, sample_weight=weights)
         precision, recall, _ = precision_recall_curve(truth, chances, sample_weight=weights)
-        decided, share = marks.decided[:, judged].ravel(), np.average(truth, weights=weights)
+        decided, share = verdicts.decided[:, judged].ravel(), np.average(truth, weights=weights)
         hits, false = weights @ (decided & truth), weights @ (decided & ~truth)
         recalled = [hits / (weights @ truth)]
         note = f"The dot is what is predicted, and the dashes a guess.{pooled}"
@@ -101,11 +101,11 @@ class ClassOutcomes(Outcomes):
 
     @override
     def confusion(self) -> Confusion:
-        truth, decided = self.marks.truth, self.marks.decided
+        truth, decided = self.verdicts.truth, self.verdicts.decided
         commonest = (-(truth | decided).sum(axis=0)).argsort(kind="stable")
         shown, rest = np.sort(commonest[:_MOST_SHOWN]), commonest[_MOST_SHOWN:]
         names = [brief(self.labels[code]) for code in shown]
-        if self.marks.are_rivals:
+        if self.verdicts.are_rivals:
             names += [f"{len(rest):,} more"] * bool(len(rest))
             places = np.full(len(self.labels), len(shown))
             places[shown] = range(len(shown))
@@ -124,26 +124,26 @@ class ClassOutcomes(Outcomes):
 
     @override
     def mistakes(self, most: int) -> list[Mistake]:
-        marks = self.marks
-        wrong = marks.truth != marks.decided
+        verdicts = self.verdicts
+        wrong = verdicts.truth != verdicts.decided
         rows = np.flatnonzero(wrong.any(axis=1))
-        rows = rows[(-marks.losses()[rows]).argsort(kind="stable")[:most]]
+        rows = rows[(-verdicts.losses()[rows]).argsort(kind="stable")[:most]]
 
         def named(chosen: np.ndarray) -> Any:
             labels = list(compress(self.labels, chosen))
-            return labels[0] if marks.are_rivals else labels
+            return labels[0] if verdicts.are_rivals else labels
 
         def worst(row: int) -> Any:
             """The class that was wrongly given, or the one that was most narrowly missed."""
-            chances = marks.chances[row]
+            chances = verdicts.chances[row]
             return (
-                self.labels[(chances * wrong[row] + marks.decided[row] * wrong[row]).argmax()]
+                self.labels[(chances * wrong[row] + verdicts.decided[row] * wrong[row]).argmax()]
                 if (chances * wrong[row]).any()
                 else None
             )
 
         return [
-            Mistake(row, named(marks.truth[row]), named(marks.decided[row]), worst(row))
+            Mistake(row, named(verdicts.truth[row]), named(verdicts.decided[row]), worst(row))
             for row in rows.tolist()
         ]
 

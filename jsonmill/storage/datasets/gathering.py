@@ -21,7 +21,7 @@ _memcpy: Any = numba.types.ExternalFunction(
 )
 
 
-class Span(NamedTuple):
+class Stretches(NamedTuple):
     """Runs of rows: an int64 array with the shard, the start and the stop of each."""
 
     runs: np.ndarray
@@ -47,24 +47,24 @@ class Addresses:
     def __contains__(self, name: str) -> bool:
         return name in self._arrays
 
-    def count(self, span: Span) -> int:
+    def count(self, span: Stretches) -> int:
         return span.rows
 
-    def rows(self, name: str, span: Span) -> np.ndarray:
+    def rows(self, name: str, span: Stretches) -> np.ndarray:
         addresses, dtype, shape, size = self._arrays[name]
         content = np.empty(span.rows * size, np.uint8)
         _copy_rows(addresses, span.runs, size, content)
         return np.ndarray((span.rows, *shape), dtype, content)
 
-    def offsets(self, name: str, span: Span) -> tuple[np.ndarray, Span]:
+    def offsets(self, name: str, span: Stretches) -> tuple[np.ndarray, Stretches]:
         offsets, inner = np.empty(span.rows + 1, np.int64), np.empty_like(span.runs)
         total = _copy_offsets(self._arrays[name][0], span.runs, offsets, inner)
-        return offsets, Span(inner, total)
+        return offsets, Stretches(inner, total)
 
-    def held(self, name: str, span: Span) -> tuple[np.ndarray, Span]:
+    def held(self, name: str, span: Stretches) -> tuple[np.ndarray, Stretches]:
         inner = np.empty_like(span.runs)
         total = _find_runs(self._arrays[name][0], self._lengths[name], span.runs, inner)
-        listed, (_, starts, stops) = Span(inner, total), span.runs.T
+        listed, (_, starts, stops) = Stretches(inner, total), span.runs.T
         # Each run moves from its place in its shard to its place in the result.
         shifts = (stops - starts).cumsum() - stops
         return self.rows(name, listed) + shifts.repeat(inner[:, 2] - inner[:, 1]), listed

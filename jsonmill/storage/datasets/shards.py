@@ -63,7 +63,7 @@ class Shards:
 
     def read(self, runs: np.ndarray) -> Node:
         """The documents in runs, each of which is a shard's number, a start and a stop."""
-        from jsonmill.storage.datasets.gathering import Span
+        from jsonmill.storage.datasets.gathering import Stretches
 
         if len(self._mapped.contents) > _MOST_MAPPED:
             self._mapped = _Mapped(len(self.shards))
@@ -74,7 +74,7 @@ class Shards:
             kinds = mapped.kinds[numbers]
 
         def gather(kind: int, chosen: Any) -> Node:
-            span = Span(runs[chosen], int(lengths[chosen].sum()))
+            span = Stretches(runs[chosen], int(lengths[chosen].sum()))
             return layout.assemble(self.empty, mapped.tables[kind], span)
 
         if (kinds == kinds[0]).all():

@@ -14,7 +14,7 @@ _CACHE_LINE = 64
 _FROZEN = 1e30
 
 
-class Model:
+class GloveModel:
     """A row for each word, ``[vector, bias, 1]``, and for each context, ``[vector, 1, bias]``.
 
     The dot product of two rows is then the whole prediction. The rows of a stripe lie together, so

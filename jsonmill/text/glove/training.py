@@ -79,7 +79,7 @@ def train_glove(
     """
     from jsonmill.text.glove.counting import Cooccurrence
     from jsonmill.text.glove.descent import mean_loss
-    from jsonmill.text.glove.model import Model
+    from jsonmill.text.glove.model import GloveModel
 
     if isinstance(texts, str | bytes | Mapping | os.PathLike):
         raise TypeError(f"expected many texts, got {brief(texts)}; for one text, write [text]")
@@ -100,7 +100,7 @@ def train_glove(
                 vocabulary = read_corpus(bar, tokenize, choice, budget, ids)
             assert vocabulary.counts is not None
             counts = Cooccurrence(ids, vocabulary.counts, window)
-            model = Model(len(vocabulary.tokens), dim, counts.stripes, rng)
+            model = GloveModel(len(vocabulary.tokens), dim, counts.stripes, rng)
             room = budget.spare(
                 2 * sum(map(bytes_for, vocabulary))
                 + 4 * (1.1 * math.prod(model.shape) + (len(vocabulary) + len(given or ())) * dim)

@@ -39,6 +39,13 @@ class ExtractEmbedding(Leaf):
         A branch, a tag or a commit. It becomes the commit, or for a folder a digest of its files.
     device : str
         Where a BERT runs, such as ``"cuda"``. On a machine without that device, the CPU.
+
+    Notes
+    -----
+    Pooling is the mean or the first piece, as the model says. Each distinct string is embedded
+    once, and a process remembers the last 128 MiB of vectors. On the CPU a vector does not depend
+    on its batch; on a GPU, texts of equal length share one. A folder is held by its absolute path,
+    and is refused once it has changed.
     """
 
     model: str = attrs.field(converter=_as_name)

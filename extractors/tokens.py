@@ -35,6 +35,8 @@ class ExtractTokens(Leaf):
     With `respell`, words and trigrams ignore padding and Unicode form too. `fit` then notes in
     `rare` the values that missed the vocabulary, and must not pass for another spelling.
 
+    A string of more than 100 characters gives only words.
+
     >>> tokens = ExtractTokens(min_count=1).fit(["Hi"])
     >>> tokens.vocabulary.tokens
     ('="Hi"', 'w:hi', ' hi', 'hi ')

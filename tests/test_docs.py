@@ -93,7 +93,7 @@ def test_the_readme_links_to_every_page_and_notebook():
 
 
 def test_the_api_page_lists_exactly_the_public_names():
-    listed = set(re.findall(r"^\| `(jm\.[\w.]+)", read(ROOT / "docs/api.md"), re.MULTILINE))
+    listed = set(re.findall(r"`(jm\.[\w.]+)`", read(ROOT / "docs/api.md")))
     public = {f"jm.{name}" for name in jm.__all__} | {"jm.testing.check_extractor"}
     for module in ("learning", "models", "text"):
         names = set(getattr(jm, module).__all__) - set(jm.__all__)

@@ -32,6 +32,11 @@ class PathImportances(Mapping[str, float]):
         What the loss is.
     documents : int
         The number of documents that it was measured on.
+
+    Notes
+    -----
+    An array's length is shuffled by repeating its items up to the length of another. Documents with
+    no label, or with a class that was not trained on, are left out.
     """
 
     def __init__(

@@ -39,6 +39,21 @@ def infer_schema(
     unread : paths
         Those that will be dropped. There, a value that is not JSON, such as bytes, counts as null.
 
+    Notes
+    -----
+    Counts of values, nulls and kinds are always exact. The rest is capped.
+
+    - Past 4,096 distinct values of one kind at one path, or 2²⁰ characters of strings, the 128 most
+      frequent are kept, with lower bounds for counts, and a sample of 512 strings, each cut to 256
+      characters. `distinct` is then estimated from 1,024 hashes, to about 10%.
+    - Past about 64 MB of distinct values in all, the same befalls the paths that hold the most. One
+      with under 32 KB of them stays exact.
+    - Past either cap, or 16,384 integers, quantiles are read from up to 2,048 points. The least and
+      the greatest stay exact.
+    - A key that first appears after a map has formed becomes a field if it comes 16 times in its
+      first chunk of documents, and is not rare in the end. This, and counts past a cap, are where a
+      file's layout can show in the extractor.
+
     >>> infer_schema([{"tags": ["a", "b"]}, {"tags": ["a"], "size": 3}])
     2 documents: object
     ├─ tags: array, 1 to 2 items

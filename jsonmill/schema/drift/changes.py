@@ -34,6 +34,21 @@ class SchemaDiff:
         The share of each string or boolean that moved, under ``"old"`` and ``"new"``, and as the
         ``"distance"`` the share of all values that this moves.
 
+    Notes
+    -----
+    - A path has vanished if every earlier document had it, or if chance would miss it less than one
+      time in 20.
+    - A share of kinds, forms or missing values has shifted if it moved by 5 points or by a factor
+      of two, and a likelihood-ratio test rules out noise at 1% over all paths together. The test
+      counts no more observations than there are documents, whose items resemble each other.
+    - Numbers (by Kolmogorov and Smirnov's test) and categories have changed if a tenth of the
+      values have moved.
+    - Unseen integers are listed only if they are more frequent than the earlier data foretold, and
+      not where only some values have codes.
+    - Later strings that are too many to count exactly, and no longer pass for numbers or dates, all
+      count as ``"string"``.
+    - If only one side has folded a map or lone values, the other is first folded likewise.
+
     >>> from jsonmill import infer_schema
     >>> training = infer_schema([{"proto": "tcp", "size": 1.5}] * 9)
     >>> training.diff(infer_schema([{"proto": "quic", "bytes": 2}]))

@@ -27,6 +27,16 @@ def data_keys(keys: Mapping[str, Key], objects: int, map_kinds: Collection[str] 
 
     Keys that most objects hold stay fields, unless they are numbered like keys that come and go.
     `map_kinds` are the kinds of value in the map, if there is one already.
+
+    An object with fewer than 5 keys in all is never a map. A key is rare if at most a tenth of the
+    objects hold it. Once there is a map, rare keys that hold the same kind join it. Folded are:
+
+    - Keys that differ only in a number or a hash: 5 or more that hold objects or arrays, on average
+      in under 75% of the objects; 10 or more that hold scalars, in under 20%; or 64 or more, in
+      several objects, of which none comes twice.
+    - Rare keys: 64 or more, if 90% hold one kind or were seen once; 8 or more, if 90% hold objects
+      that share a key; or more than 4,096.
+    - Keys in under half of the objects, if there are more than 10,000 keys in all.
     """
     if len(keys) < 5 and not map_kinds:
         return set()

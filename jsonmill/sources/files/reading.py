@@ -44,6 +44,38 @@ def read(
     storage_options : dict, optional
         Settings for fsspec's file system, such as credentials.
 
+    Notes
+    -----
+    Which files are read:
+
+    - A path names its file even if it holds ``*``, ``?`` or ``[``. Wildcards and folders pass over
+      names that start with ``.``, and the ``_`` folders and markers of Spark.
+    - A folder gives its .json, .jsonl, .ndjson, .jsonlines, .geojson, .parquet and .pq files,
+      compressed or rotated (``a.json.1``) or not, and files with no suffix that hold objects or
+      Parquet. Linked folders, and other files that seem to hold data, are named in a
+      `SkippedWarning`. A folder that cannot be listed is an error.
+    - Open files and standard input are not decompressed. A large file on a web server that cannot
+      send ranges is copied once to a temporary file.
+    - An empty file is an error unless another of the same call holds something.
+
+    Partitions are URL-decoded, and ``__HIVE_DEFAULT_PARTITION__`` is null. A key's values are
+    numbers if in all files they are plain 64-bit integers. A file's own value of the key wins. `at`
+    applies afterwards, so documents inside a wrapper do not get them. Quote a glob, or the shell
+    names the folders and they are no partitions.
+
+    A file that starts as JSON Lines must keep each document on one line, and there an array is one
+    document. A frame that pandas' ``to_json`` saved as one object is an error, or a warning if it
+    could well be a document; ``at="$"`` lifts both. Numbers beyond the range of a float are
+    missing, a lone surrogate is kept, and lines with an integer past 64 bits are read more slowly.
+
+    A wrapper is parsed whole, and gives no documents if `at` is absent or null in it. Files with
+    only such wrappers are counted in a `SkippedWarning`, and if all are such, the pass ends with a
+    `PathError`.
+
+    Skipping leaves out the broken line, item or document, and never takes its inner values for
+    documents. Where brackets or quotes do not close, it leaves out the whole array; among documents
+    back to back, that is an error if others follow.
+
     Examples
     --------
     >>> import io

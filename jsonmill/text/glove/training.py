@@ -71,6 +71,18 @@ def train_glove(
     progress : bool
         Show progress on standard error, if that is a terminal or a notebook.
 
+    Notes
+    -----
+    A word's vector is the sum of its word and context vectors. The biases have a first step size of
+    1. The loss is half the weighted squared error, on a fixed sample of about 130,000 pairs.
+    Threads work on pairs that share no weights, which is why their number changes nothing.
+
+    A budget covers all that the run allocates or maps, the result included, but not Python, its
+    libraries or the texts that the caller holds. The disk holds 16 bytes a pair and up to 8 a
+    token, so give a `temp_folder` where the system's is in memory. Texts are cut past 32,768
+    characters: if tokens can span white space, or a long text has none, pass it as an iterator of
+    words.
+
     Examples
     --------
     >>> vectors = train_glove(["the cat sat", "the dog sat"] * 5, dim=8)

@@ -110,6 +110,17 @@ def explain(
     warn : bool
         Whether values of `doc` that cannot be read give a `MismatchWarning`, as in `predict`.
 
+    Notes
+    -----
+    The search first finds the evidence, which is always kept: from the top down, the parts that the
+    document misses most, or that say most alone. Level by level, it then removes all else that the
+    tolerance can spare. Parts are tried in groups, so the time grows about linearly, and those of
+    one group share its score. A score is the mean of what removing the part loses in the whole
+    document and in the small one.
+
+    Keys that the extractor does not read are never kept. Values that an extractor of your own reads
+    are pruned too, unless it refuses or fails on an incomplete one; then they are kept whole.
+
     Examples
     --------
     >>> from jsonmill import JsonClassifier

@@ -34,6 +34,12 @@ class Model(nn.Module, Tree):
         From the document's vector to the outputs.
     linear : LinearBranch or None
         From all leaves straight to the outputs.
+
+    Notes
+    -----
+    ``head.blend`` holds the weights of the deep and the linear branch, which come in that order.
+    The linear branch sees a document as one sparse row: the roots of its feature counts, scaled to
+    length 1, the mean of each number, and the log size of each bag. `Flattener` gives those rows.
     """
 
     def __init__(self, recipe: Mapping[str, Any]) -> None:

@@ -73,7 +73,7 @@ class JsonBlend(JsonEstimator):
     dim: int = 256
     epochs: float | None = None
     batch_size: int | None = None
-    learning_rate: float = 6e-3
+    learning_rate: float = 8e-3
     dropout: float | None = None
     layer: Any = None
     pooling: Any = None

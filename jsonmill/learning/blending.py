@@ -8,7 +8,7 @@ from jsonmill.learning.task import Task
 
 # Few documents are little reason to leave the usual weights. The balance is held more firmly than
 # the sum, because a held-out output is one fold's, and noisier than the mean of all folds.
-_HOLD_SUM, _HOLD_BALANCE = 15, 200
+_HOLD_SUM, _HOLD_BALANCE = 15, 30
 _LEAST_WEIGHT = 0.03
 _WEIGHTS_TRIED = np.array([0.3, 0.45, 0.6, 0.8, 1, 1.25, 1.6])
 

@@ -18,9 +18,7 @@ from jsonmill.learning.task import CHUNK, MOST_JUDGED, Task
 from jsonmill.tree.registry import register
 
 _RECORDS, _RECORDS_PER_CHECK, _CHECKED_DOCUMENTS = 30, 3, 4096
-_FEWEST_STEPS, _FEWEST_EPOCHS = 250, 6
-# At 2,000 documents.
-_EPOCHS_FOR_CLASSES, _EPOCHS_FOR_NUMBERS = 12, 30
+_FEWEST_STEPS, _FEWEST_EPOCHS = 200, 4
 _MANY_DOCUMENTS, _MANY_OUTPUTS = 20_000, 32
 
 type History = dict[str, list[Any]]
@@ -33,7 +31,7 @@ class Schedule:
 
     epochs: float | None = None
     batch_size: int | None = None
-    learning_rate: float = 6e-3
+    learning_rate: float = 8e-3
 
     def __attrs_post_init__(self) -> None:
         epochs, size = self.epochs, self.batch_size
@@ -44,13 +42,12 @@ class Schedule:
         if not self.learning_rate > 0:
             raise ValueError(f"learning_rate is positive, not {self.learning_rate}")
 
-    def steps_and_size(self, task: Task) -> tuple[int, int]:
-        """The number of steps, and of documents in each."""
+    def steps_and_size(self, task: Task, passes: float) -> tuple[int, int]:
+        """The number of steps, and of documents in each. `passes` suit 2,000 documents."""
         count, epochs = len(task), self.epochs
         usual = int(np.clip(min(2 * count**0.5, 8 * count ** (1 / 3)), 64, 1024))
         size = min(count, self.batch_size or usual)
         if epochs is None:
-            passes = _EPOCHS_FOR_CLASSES if task.loss.gives_chances else _EPOCHS_FOR_NUMBERS
             fewest = max(_FEWEST_EPOCHS, _FEWEST_STEPS * size / count)
             epochs = max(fewest, passes * (count / 2000) ** -0.2)
         return max(1, round(epochs * count / size)), size
@@ -92,11 +89,11 @@ class Descent:
             return None
         return self.task.folds * self.members // FOLDS
 
-    def run(self, schedule: Schedule, name: str, decay: float = 0) -> np.ndarray:
+    def run(self, schedule: Schedule, name: str, passes: float, decay: float = 0) -> np.ndarray:
         """Leave the module in the best state seen, on Ctrl-C too, and give its held-out outputs."""
         task, parameters = self.task, [p for p in self.module.parameters() if p.requires_grad]
         optimizer = torch.optim.Adam(parameters, betas=(0.9, 0.99), weight_decay=decay, fused=True)
-        (steps, size), losses = schedule.steps_and_size(task), []
+        (steps, size), losses = schedule.steps_and_size(task, passes), []
         loss_of = self._training_loss(parameters[0])
         bar = tqdm(
             total=steps, desc=f"training {name}", disable=not task.shows_progress, leave=False

@@ -17,7 +17,9 @@ from jsonmill.models.sparse import SparseRows, embed
 from jsonmill.nodes import Node
 
 # Multiples of the schedule's learning rate, which suits a network.
-_RATE_FOR_CLASSES, _RATE_FOR_NUMBERS = 4, 10
+_RATE_FOR_CLASSES, _RATE_FOR_NUMBERS = 3, 7.5
+#: For numbers, and for classes.
+_PASSES = 30, 12
 # For numbers, the penalty on the squared weights, beside the summed loss.
 _RIDGE = 0.1
 _TOLERANCE = 1.02
@@ -40,7 +42,7 @@ class Linear(Learner):
 
     @override
     def trust(self, task: Task) -> float:
-        return 0.3
+        return 0.2
 
     @override
     @one_thread()
@@ -62,6 +64,7 @@ class Linear(Learner):
         held_out = Descent(task, module, forward, members, _TOLERANCE).run(
             attrs.evolve(self.schedule, learning_rate=rate),
             "the linear model",
+            _PASSES[for_classes],
             decay=0 if for_classes else _RIDGE / (len(task) * members),
         )
         self.weights = table.detach().view(-1, members, task.outputs).mean(1).numpy()

@@ -17,6 +17,8 @@ from jsonmill.tree.paths import parse_pattern
 from jsonmill.tree.walk import descend, locate
 
 _NARROWEST_MEMBER = 16
+#: For numbers, and for classes.
+_PASSES = 12, 9
 _DROPOUT, _MANY_DOCUMENTS, _DOCUMENTS_PER_FEATURE = 0.2, 20_000, 5
 # The held-out loss is a single member's, and averaging mends much of the later overfitting.
 _TOLERANCE = 1.5
@@ -54,7 +56,7 @@ class Network(Learner):
 
         descent = Descent(task, model, forward, model.members, _TOLERANCE, randomness)
         self.history = descent.history
-        return descent.run(self.schedule, "the network")
+        return descent.run(self.schedule, "the network", _PASSES[task.loss.gives_chances])
 
     def _build(self, task: Task) -> Model:
         members = math.gcd(self.dim, members_for(task))

@@ -18,6 +18,7 @@ from jsonmill.extractors.presence import ExtractPresence
 from jsonmill.extractors.scalar import ExtractScalar
 from jsonmill.extractors.sentence import ExtractSentence
 from jsonmill.extractors.string import ExtractString
+from jsonmill.extractors.tidied import ExtractTidied
 from jsonmill.extractors.tokens import ExtractTokens
 from jsonmill.extractors.union import ExtractUnion
 from jsonmill.extractors.vector import ExtractVector
@@ -45,6 +46,7 @@ __all__ = [
     "ExtractScalar",
     "ExtractSentence",
     "ExtractString",
+    "ExtractTidied",
     "ExtractTokens",
     "ExtractUnion",
     "ExtractVector",

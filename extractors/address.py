@@ -2,10 +2,11 @@
 
 import functools
 import ipaddress
+import re
 import socket
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any, override
+from typing import Any, NamedTuple, override
 
 import attrs
 import numpy as np
@@ -23,10 +24,26 @@ from jsonmill.nodes.buffers import Dense
 _MAPPED = bytes(10) + b"\xff\xff"
 #: The sizes of the networks that are told apart, in bytes, for IPv4 and for IPv6.
 _PREFIXES = {4: (1, 2, 3, 4), 16: (2, 4, 6, 7, 8, 16)}
+# Java writes a slash before an address. IPv6 needs brackets before a port.
+_SUFFIXED = re.compile(r"/?([0-9.]+|\[[^\]]+\]|[0-9a-fA-F:.]+(?=/))(:[0-9]{1,5}|/[0-9]{1,3})?")
 
 
-def parse_address(text: str) -> bytes | None:
-    """The 4 or 16 bytes of an address. IPv4 that is written as IPv6 gives 4."""
+class Address(NamedTuple):
+    """The 4 or 16 bytes of an address, and its port or prefix, such as ``":443"`` or ``"/24"``."""
+
+    packed: bytes
+    suffix: str
+
+
+def parse_address(text: str) -> Address | None:
+    """The address that a string spells, if any. IPv4 that is written as IPv6 has 4 bytes."""
+    suffix = ""
+    if (packed := _packed(text)) is None and (found := _SUFFIXED.fullmatch(text.strip())):
+        packed, suffix = _packed(found[1]), found[2] or ""
+    return None if packed is None else Address(packed, suffix)
+
+
+def _packed(text: str) -> bytes | None:
     try:
         if ":" not in text:
             return socket.inet_pton(socket.AF_INET, text.strip())
@@ -52,12 +69,12 @@ def address_bytes(addresses: Iterable[bytes], length: int) -> np.ndarray:
     return np.frombuffer(padded, np.uint8).reshape(-1, length)
 
 
-def _distinct(column: Column, na_values: Sequence[Any], longest: int) -> tuple[list[bytes], Any]:
+def _distinct(column: Column, na_values: Sequence[Any], longest: int) -> tuple[list[Address], Any]:
     """The distinct addresses in a column, and which of them each row holds, or -1."""
-    found: list[bytes] = []
+    found: list[Address] = []
 
     def place(text: str) -> int | None:
-        if (address := parse_address(text)) is None or len(address) > longest:
+        if (address := parse_address(text)) is None or len(address.packed) > longest:
             return None
         found.append(address)
         return len(found) - 1
@@ -89,7 +106,8 @@ class ExtractAddress(Leaf):
     def extract(self, column: Column) -> Node:
         addresses, places = _distinct(column, self.na_values, self.length)
         rows = np.zeros((len(addresses) + 1, self.length), np.float32)
-        rows[:-1] = scaled(address_bytes(addresses, self.length) * 1.0, self.center, self.scale)
+        packed = address_bytes((each.packed for each in addresses), self.length)
+        rows[:-1] = scaled(packed * 1.0, self.center, self.scale)
         return ArrayNode.trusted(Dense(rows[places]), places >= 0)
 
     @override
@@ -119,7 +137,8 @@ def _as_networks(names: Iterable[str]) -> tuple[str, ...]:
 class ExtractNetworks(Leaf):
     """An IP address, as those of `networks` that hold it. One more code counts those not listed.
 
-    Networks have 8, 16, 24 or 32 bits in IPv4, and 16, 32, 48, 56, 64 or 128 in IPv6.
+    Networks have 8, 16, 24 or 32 bits in IPv4, and 16, 32, 48, 56, 64 or 128 in IPv6. After that
+    code come those of `suffixes`, which are ports and prefixes such as ``":443"`` and ``"/24"``.
 
     >>> ExtractNetworks(["10.0.0.0/8", "10.1.0.0/16"])("10.2.3.4").to_dense().tolist()
     [[1.0, 0.0, 3.0]]
@@ -127,6 +146,7 @@ class ExtractNetworks(Leaf):
 
     networks: tuple[str, ...] = attrs.field(converter=_as_networks)
     na_values: tuple[Any, ...] = attrs.field(default=(), converter=placeholders)
+    suffixes: tuple[str, ...] = attrs.field(default=(), converter=placeholders, kw_only=True)
 
     expects = (STRING,)
 
@@ -137,12 +157,22 @@ class ExtractNetworks(Leaf):
             for code, net in enumerate(map(ipaddress.ip_network, self.networks))
         }
 
+    @functools.cached_property
+    def _suffix_codes(self) -> dict[str, list[int]]:
+        return {each: [code] for code, each in enumerate(self.suffixes, len(self.networks) + 1)}
+
+    def _codes_of(self, address: Address) -> list[int]:
+        other = len(self.networks)
+        codes = [self._codes.get(net, other) for net in networks_of(address.packed)]
+        return codes + self._suffix_codes.get(address.suffix, [])
+
     @override
     def extract(self, column: Column) -> Node:
         addresses, places = _distinct(column, self.na_values, 16)
-        held, other = [*map(networks_of, addresses), []], len(self.networks)
-        codes = np.array([self._codes.get(net, other) for each in held for net in each], np.int32)
-        distinct = Tokens(codes, segments.from_sized(held), other + 1)
+        held = [*map(self._codes_of, addresses), []]
+        codes = np.array([code for each in held for code in each], np.int32)
+        width = len(self.networks) + 1 + len(self.suffixes)
+        distinct = Tokens(codes, segments.from_sized(held), width)
         return ArrayNode.trusted(distinct.take(places % len(held)), places >= 0)
 
     @override
@@ -150,12 +180,12 @@ class ExtractNetworks(Leaf):
         """The smallest listed network of each address."""
         codes, other = node.buffer.codes.tolist(), len(self.networks)
         rows = (codes[start:end] for start, end in pairwise(node.buffer.offsets.tolist()))
-        listed = ([self.networks[code] for code in row if code != other] for row in rows)
+        listed = ([self.networks[code] for code in row if code < other] for row in rows)
         return where_present([names[-1] if names else UNSEEN for names in listed], node)
 
     @override
     def column_names(self) -> Sequence[str]:
-        return [*self.networks, "other networks"]
+        return [*self.networks, "other networks", *self.suffixes]
 
     @override
     def summary(self) -> str:

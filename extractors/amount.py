@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 from typing import Any, NamedTuple, override
 
 import attrs
@@ -20,12 +21,16 @@ from jsonmill.tree.validators import one_of
 _SIGN = "[-+\u2212\u2013]"
 _SPACES = "'\u2019 \xa0\u202f\u2009"
 _AMOUNT = re.compile(
-    rf"""\s*(?P<before>\(?{_SIGN}?\s?(?P<currency>{CURRENCY})?\s*\(?{_SIGN}?)
-    (?P<digits>[.,]?[0-9](?:[0-9.,{_SPACES}]*[0-9])?)(?P<exponent>[eE][+-]?[0-9]+)?(?P<closed>\))?
-    \s*(?:(?P<unit>{CURRENCY}|[%‰"']|°?[^\W\d_]{{1,12}}(?:[/ ][^\W\d_]{{1,8}})?|°)\.?)?
+    rf"""\s*[~≈]?(?P<before>\(?{_SIGN}?\s?(?P<currency>{CURRENCY}|%)?\s*\(?{_SIGN}?)
+    (?P<digits>[.,]?[0-9](?:[0-9.,{_SPACES}]*[0-9])?)(?P<exponent>[eE][+-]?[0-9]+)?
+    (?:[.,][-\u2013])?(?P<closed>\))?
+    \s*(?:(?P<unit>{CURRENCY}|[%‰"']|°?[^\W\d_]{{1,12}}(?:[/ ][^\W\d_]{{1,8}})?|°
+    |(?(currency)/[^\W\d_]{{1,8}}|(?!))|[ck]?m[23])\.?)?
     (?P<after>\s?[-)])?\s*""",
     re.VERBOSE,
 )
+_PART = re.compile(r"""([0-9]+(?:\.[0-9]+)?) ?([a-zµ]+|['"]) ?""")
+_ISO_DURATION = re.compile(r"P([0-9]+D)?T([0-9.HMS]+)")
 # Groups of two are India's. A leading zero shows a code, as in "007".
 _DIGITS = {
     point: re.compile(
@@ -51,7 +56,13 @@ def parse_amount(text: str, decimal: str = ".") -> Amount | None:
     >>> parse_amount("($1,250.00)"), parse_amount("1.250,5 ms")
     (Amount(number=-1250.0, unit='$', decimal='.'), Amount(number=1250.5, unit='ms', decimal=','))
     """
-    if len(text) > 48 or not (found := _AMOUNT.fullmatch(text)):
+    if len(text) > 48:
+        return None
+    return _in_one_unit(text, decimal) or _in_parts(text.strip(), decimal)
+
+
+def _in_one_unit(text: str, decimal: str) -> Amount | None:
+    if not (found := _AMOUNT.fullmatch(text)):
         return None
     before, currency, digits, exponent, closed, unit, after = found.groups("")
     if not _DIGITS[decimal].fullmatch(digits):
@@ -67,6 +78,19 @@ def parse_amount(text: str, decimal: str = ".") -> Amount | None:
         number, unit = number * MULTIPLES[unit], ""
     unit = f"{SYNONYMS.get(currency, currency)} {SYNONYMS.get(unit, unit)}".strip()
     return Amount(number, unit, decimal) if math.isfinite(number) else None
+
+
+def _in_parts(text: str, decimal: str) -> Amount | None:
+    """An amount in falling units, such as ``"1h30m"``, ``"PT90S"`` or ``"5 ft 10 in"``."""
+    if iso := _ISO_DURATION.fullmatch(text):
+        text = "".join(iso.groups("")).lower()
+    if len(parts := _PART.findall(text)) < (1 if iso else 2) or _PART.sub("", text):
+        return None
+    numbers, units = zip(*parts)
+    if not all((ratio(larger, smaller) or 0) > 1 for larger, smaller in pairwise(units)):
+        return None
+    total = sum(float(n) * (ratio(unit, units[-1]) or 0) for n, unit in zip(numbers, units))
+    return Amount(total, units[-1], decimal)
 
 
 @attrs.frozen

@@ -15,6 +15,7 @@ from jsonmill.tree.walk import (
     nothing_at,
     routes,
     spelled_out,
+    walk,
 )
 
 #: `Extractor` calls these functions, so they know it by its methods alone.
@@ -160,7 +161,15 @@ def _dropped(tree: Editable, path: Path) -> Editable:
             tree = tree.without(name)
         elif (new := _dropped(child, below)) is not child:
             tree = tree.with_children({**tree.branches(), name: new})
-    return tree
+    return _without_idle_presence(tree) if isinstance(step, str) and tree.knows(step) else tree
+
+
+def _without_idle_presence(tree: Editable) -> Editable:
+    """Where an object held nothing but what was dropped, its presence would stand for that."""
+    if not getattr(tree, "presence", False):
+        return tree
+    bare = tree.evolve(presence=False)
+    return tree if any(each.makes_leaves for _, each in walk(bare)) else bare
 
 
 def _is_map(tree: Editable) -> bool:

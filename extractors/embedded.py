@@ -17,6 +17,7 @@ from jsonmill.nodes import Node, ProductNode
 
 #: How a string starts that may hold an object or an array.
 OPENING = re.compile(r"""\s*(?:\{\s*["}]|\[\s*(?:[-0-9"{\[\]]|true|false|null))""")
+_OBJECTS = re.compile(r'[\s\[]*\{\s*"')
 # A string that is nested deeper stays text, so that none can take its document past the limit.
 _MOST_LEVELS = 32
 
@@ -26,12 +27,18 @@ def decode_json(texts: Iterable[str]) -> dict[str, Any]:
     found = {}
     for text in filter(OPENING.match, texts):
         try:
-            value = orjson.loads(text)
-        except orjson.JSONDecodeError:
+            # Python writes these two, which orjson refuses.
+            value = (json if "NaN" in text or "Infinity" in text else orjson).loads(text)
+        except ValueError, RecursionError:
             continue
         if text.count("[") + text.count("{") <= _MOST_LEVELS or _is_shallow(value):
             found[text] = value
     return found
+
+
+def plain_line(text: str) -> str:
+    """A string that holds no JSON. Broken objects are all alike, or a dropped key would show."""
+    return "{…" if _OBJECTS.match(text) else text
 
 
 def _is_shallow(value: Any) -> bool:
@@ -47,6 +54,7 @@ class ExtractJson(Container):
     """A string that holds a JSON object or array, read by `json` as if it stood there itself.
 
     With `text`, that reads the other strings, as a second child. Without it they are mismatches.
+    Objects that are cut off or broken reach it as ``"{…"``.
 
     >>> from jsonmill import ExtractDict, ExtractScalar
     >>> log = ExtractJson(ExtractDict({"ms": ExtractScalar()}))
@@ -72,7 +80,7 @@ class ExtractJson(Container):
             for row, value in zip(column.positions(kind).tolist(), column.values(kind)):
                 values[row] = value
         node = self.json.apply(column.derive(values))
-        plain = column.derive([None if text in held else text for text in texts])
+        plain = column.derive([None if t is None or t in held else plain_line(t) for t in texts])
         if self.text is None:
             column.reject(plain.positions(STRING), "JSON in a string")
             return node

@@ -61,10 +61,16 @@ class ExtractPositions(Container):
         for position, child in self.positions.items():
             children[format_step(position)] = child.apply(item_at(column, arrays, position))
         if self.rest is not None:
-            # The others keep their places, so that instances still line up with the JSON.
-            others = [[None if i in self.positions else v for i, v in enumerate(a)] for a in arrays]
-            children[_REST] = self.rest.apply(column.derive(others))
+            children[_REST] = self.rest.apply(column.derive(list(map(self._others, arrays))))
         return ProductNode.trusted(children, len(column))
+
+    def _others(self, array: list[Any]) -> list[Any]:
+        """The other items keep their places, so that instances still line up with the JSON."""
+        length = len(array)
+        # The length must not tell whether an item that is left out was there.
+        while length - 1 in self.positions and self.positions[length - 1].leaves_out:
+            length -= 1
+        return [None if i in self.positions else v for i, v in enumerate(array[:length])]
 
     @override
     def restore(self, node: Any) -> list[Any]:

@@ -7,7 +7,7 @@ _CODES = (
     "KRW|MXN|MYR|NGN|NOK|NZD|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
 )
 #: A pattern for what may stand before an amount. Any other letters there make a code.
-CURRENCY = rf"[A-Z]{{0,3}}[$¢£¥฿\u20a0-\u20c0￥]|{_CODES}|(?:kr|Rs|Rp|Fr|RM|zł)\.?"
+CURRENCY = rf"[A-Z]{{0,3}}[$¢£¥฿\u20a0-\u20c0￥]|{_CODES}|(?:kr|Rs|Rp|Fr|RM|zł|S/)\.?|R(?=\s)"
 SYNONYMS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "￥": "¥"}
 
 

@@ -34,6 +34,7 @@ from .extractors import ExtractPresence as ExtractPresence
 from .extractors import ExtractScalar as ExtractScalar
 from .extractors import ExtractSentence as ExtractSentence
 from .extractors import ExtractString as ExtractString
+from .extractors import ExtractTidied as ExtractTidied
 from .extractors import ExtractTokens as ExtractTokens
 from .extractors import ExtractUnion as ExtractUnion
 from .extractors import ExtractVector as ExtractVector

@@ -19,7 +19,7 @@ _ZONES |= {"mst": -7, "mdt": -6, "cst": -6, "cdt": -5, "est": -5, "edt": -4, "br
 _HOURS_AHEAD = {**_ZONES, "ist": 5.5}
 
 _CLOCK = (
-    r"^(?:(?P<before>.*?)(?:[ t:_-]| at ))??(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"^(?:(?P<before>.*?)(?:[ t:_-]| at | @ ))??(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)? ?(?:(?P<half>[ap])\.?m\.?)? ?"
     r"(?P<zone>[a-z]*) ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
     r"(?: [a-z]+| ?\([^)]*\)|\[[^\]]*\]?)?)?(?P<after> \d{4})?$"
@@ -29,8 +29,9 @@ _RESPELLINGS = (
     (r"^(\d{4})(\d\d)(\d\d)[t_ -](\d\d):?(\d\d):?(\d\d)", r"\1-\2-\3 \4:\5:\6"),
     (r"^(\d{4}):(\d\d):(\d\d)", r"\1-\2-\3"),
     (r"^(\d{4}-\d\d-\d\d)[t_ -](\d\d)[.-](\d\d)[.-](\d\d)", r"\1 \2:\3:\4"),
+    (r"^(\d\d-[a-z]{3}-\d+) (\d\d)\.(\d\d)\.(\d\d)", r"\1 \2:\3:\4"),
 )
-_UNUSUAL = r"^\d{4}(?:\d{4}|:|-\d\d-\d\d[t_ -]\d\d[.-])"
+_UNUSUAL = r"^\d{4}(?:\d{4}|:|-\d\d-\d\d[t_ -]\d\d[.-])|^\d\d-[a-z]{3}-\d+ \d\d\."
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)(?:day|s|sday|nesday|r|rs|rsday|urday)?\b[., ]*"
 _DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>\d\d?)"
 _YEAR, _FULL_YEAR = r"(?P<year>\d\d(?:\d\d)?)", r"(?P<year>\d{4})"

@@ -286,3 +286,107 @@ def test_a_saved_estimator_keeps_no_rare_string_and_nothing_dropped_inside_json(
     kept = pickle.dumps(jm.load(tmp_path / "model.jm").schema_)
     assert b"hush" not in kept
     assert b"rare 7" not in kept
+
+
+@pytest.mark.parametrize("layout", ["%d-%b-%y %I.%M.%S.000000 %p", "%b %d, %Y @ %H:%M:%S.000"])
+def test_times_as_oracle_and_kibana_spell_them(layout):
+    spelled = [t.strftime(layout) for t in moments(40)]
+    extractor = suggested(spelled)
+    assert extractor.batch(spelled) == extractor.batch([t.isoformat() for t in moments(40)])
+
+
+def test_a_date_for_never_leaves_the_others_their_scale():
+    times = [t.isoformat() for t in moments(60)]
+    trend = suggested(times + ["9999-12-31"] * 90).batch(times).data[:, 0]
+    assert trend == pytest.approx(suggested(times).batch(times).data[:, 0])
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        *("€ {},-".format, "${}/mo".format, "%{}".format, "R {}".format, "~{} m3".format),
+        lambda n: f"{n // 60}m{n % 60}s",
+        lambda n: f"PT{n // 3600}H{n // 60 % 60}M{n % 60}S",
+        lambda n: f"{n // 12}' {n % 12}\"",
+        lambda n: f"{n:,}".replace(",", "."),
+    ],
+)
+def test_amounts_in_parts_and_in_local_styles(spell):
+    numbers = list(range(70, 9000, 131))
+    extractor = suggested(values := list(map(spell, numbers)))
+    assert extractor.decode(extractor.batch(values)) == pytest.approx(numbers, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("layout", "unit"), [("{:.3f} €", 1000), ("{:.3f} kg", 1), ("{:.3f}", 1), ("{:g}", 1)]
+)
+def test_three_digits_behind_every_point_are_thousands_only_in_prices(layout, unit):
+    numbers = np.arange(1000, 60_000, 125) / 1000
+    extractor = suggested(values := list(map(layout.format, numbers)))
+    assert extractor.decode(extractor.batch(values)) == pytest.approx(numbers * unit, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("layout", "suffixes"),
+    [
+        ("10.1.{}.7:{}", (80, 443)),
+        ("/10.1.{}.7:{}", (80, 443)),
+        ("[2001:db8:{}::1]:{}", (80, 443)),
+        ("10.1.{}.0/{}", (24, 28)),
+        ("2001:db8:{}::/{}", (48, 64)),
+    ],
+)
+def test_an_address_keeps_its_port_or_prefix(layout, suffixes):
+    extractor = suggested([layout.format(i % 30, suffixes[i % 2]) for i in range(90)])
+    one, other = (extractor(layout.format(3, suffix)) for suffix in suffixes)
+    assert one["bytes"] == other["bytes"] != extractor(layout.format(4, suffixes[0]))["bytes"]
+    assert one["networks"] != other["networks"]
+
+
+def test_keys_of_maps_and_the_text_around_identifiers_are_read_in_the_form_that_was_seen(tmp_path):
+    r = random.Random(0)
+    docs = [
+        {"m": {f"josé{i}": 1}, "file": f"{r.getrandbits(96):024x}.{('exe', 'txt')[i % 2]}"}
+        for i in range(100)
+    ]
+    jm.save(suggested(docs, jm.RICH_RULES), tmp_path / "saved")
+    extractor = jm.load(tmp_path / "saved")
+    other = {"m": {" JOSE\u03017": 1}, "file": docs[7]["file"].upper() + " "}
+    assert extractor(other) == extractor(docs[7])
+    both = suggested([*docs, other], jm.RICH_RULES)
+    assert both(other)["m"] != both(docs[7])["m"]
+
+
+@pytest.mark.parametrize(
+    ("path", "make"),
+    [
+        ("v.y", lambda i, y: json.dumps({"y": y, "k": i % 5})[: None if i % 4 else -3]),
+        ("v.y", lambda i, y: json.dumps({"y": y, "k": i % 5 or float("nan")})),
+        ("v[1]", lambda i, y: json.dumps([i % 4, y])),
+        ("v[2]", lambda i, y: ["ab"[i % 2], i % 7, "late"][: 2 + y]),
+        ("v.y", lambda i, y: {"y": {"z": 1}} if y else {} if i % 2 else None),
+        ("v.y", lambda i, y: {"y": {}} if y else None),
+    ],
+)
+def test_no_view_tells_of_a_dropped_value(path, make):
+    schema = jm.infer_schema([{"k": i, "v": make(i, int(i % 3 == 0))} for i in range(60)])
+    extractor = jm.suggest_extractor(schema, drop=path)
+    one, other = (extractor.batch([{"v": make(i, y)} for i in range(60)]) for y in (0, 1))
+    assert one == other
+
+
+def test_json_in_a_string_may_hold_nan():
+    extractor = suggested([json.dumps({"a": i, "b": i or float("nan")}) for i in range(20)])
+    assert extractor('{"a": 1, "b": NaN}') == extractor({"a": 1})
+
+
+@pytest.mark.parametrize("layout", ["{}/tcp", "00{}kg", "{}m5h"])
+def test_codes_are_no_amounts(layout):
+    assert "amounts" not in suggested([layout.format(n) for n in range(1, 60)]).reason
+
+
+def test_three_decimals_beside_a_smaller_unit_are_decimals():
+    extractor = suggested(
+        [f"{n} ms" if n < 1000 else f"{n / 1000:.3f} s" for n in range(9, 9000, 99)]
+    )
+    assert extractor("1.250 s") == extractor("1250 ms")

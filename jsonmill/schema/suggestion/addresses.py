@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,34 +24,39 @@ _MOST_NETWORKS = 4096
 
 
 def address(schema: Profile, suggest: Suggester) -> Extractor | None:
-    """IPv4 and IPv6 addresses."""
+    """IPv4 and IPv6 addresses, with or without a port or a prefix."""
     if not schema.holds(STRING) or not may_spell(schema, _places):
         return None
     counts = strings_of(schema)
     if not (found := spelled(schema, _places(list(counts)), None)):
         return None
     parsed = {text: each for text in sorted(counts) if (each := parse_address(text))}
-    if _are_versions(list(parsed.values())):
+    packed = [each.packed for each in parsed.values()]
+    if _are_versions(packed):
         return None
-    length = max(map(len, parsed.values()))
-    rows = address_bytes(parsed.values(), length) * 1.0
-    # A network that came once would only be memorised.
-    once, networks = (
-        min(counts.values()) if not schema.is_exact else 1,
-        Counter[tuple[int, bytes]](),
-    )
+    length = max(map(len, packed))
+    rows = address_bytes(packed, length) * 1.0
+    networks, suffixes = Counter[tuple[int, bytes]](), Counter[str]()
     for text, each in parsed.items():
-        networks.update(dict.fromkeys(networks_of(each), counts[text]))
-    common = sorted(net for net, count in networks.most_common(_MOST_NETWORKS) if count > once)
+        networks.update(dict.fromkeys(networks_of(each.packed), counts[text]))
+        suffixes[each.suffix] += counts[text]
+    del suffixes[""]
+    once = 1 if schema.is_exact else min(counts.values())
+    names = [network_name(*net) for net in _repeated(networks, once)]
     views: dict[str, Extractor] = {
         "bytes": ExtractAddress(
             length, *VectorSample(rows, len(rows)).standardisation(), found.others
         ),
-        "networks": ExtractNetworks([network_name(*net) for net in common], found.others),
+        "networks": ExtractNetworks(names, found.others, suffixes=_repeated(suffixes, once)),
     }
     if found.may_stray:
         views["category"] = ExtractCategorical(found.strays, found.placeholders)
     return ExtractMultiple(views).because("IP addresses, read by their networks")
+
+
+def _repeated(counts: Counter[Any], once: int) -> list[Any]:
+    """A network or a port that came once would only be memorised."""
+    return sorted(each for each, count in counts.most_common(_MOST_NETWORKS) if count > once)
 
 
 def _places(texts: Sequence[str]) -> np.ndarray:

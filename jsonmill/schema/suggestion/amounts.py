@@ -1,7 +1,8 @@
 """The rule for amounts, such as ``"-$1,250.00"`` and ``"7 ms"``."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from jsonmill.columns.values import NUMBER, STRING, parse_decimal
 from jsonmill.extractors import ExtractAmount, ExtractCategorical, ExtractMultiple, Extractor
 from jsonmill.extractors.amount import parse_amount
-from jsonmill.extractors.units import MULTIPLES, ratio
+from jsonmill.extractors.units import CURRENCY, MULTIPLES, ratio
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.spellings import Spelled, may_spell, spelled, strings_of
 from jsonmill.schema.suggestion.numbers import binned_number, scalar, with_bins
@@ -20,6 +21,10 @@ from jsonmill.schema.suggestion.suggester import Suggester
 _MOST_UNITS = 16
 #: Fewer that repeat, such as "1H" and "2H", are categories.
 _LEAST_AMOUNTS = 6
+#: Fewer numbers may all have three decimals by chance.
+_LEAST_POINTED = 30
+_ENDS_IN_CURRENCY = re.compile(rf"[0-9]\s?(?:{CURRENCY})$")
+_THOUSANDS = re.compile(r"[^0-9.]*[1-9][0-9]{0,2}\.[0-9]{3}[^0-9]*")
 
 
 class Amounts(NamedTuple):
@@ -53,11 +58,12 @@ def amounts_at(schema: Profile) -> Amounts | None:
     counts = strings_of(schema)
     if len(counts) < _LEAST_AMOUNTS and is_small_set(schema):
         return None
-    if not any(parse_decimal(text) is None and parse_amount(text) for text in counts):
+    points_group = _points_group(counts)
+    if not points_group and not any(parse_decimal(t) is None and parse_amount(t) for t in counts):
         return None
     point, comma = ([parse_amount(text, mark) for text in counts] for mark in ".,")
     marks = Counter(a.decimal for a, b in zip(point, comma) if a and a == b)
-    decimal, parsed = (",", comma) if marks[","] > marks["."] else (".", point)
+    decimal, parsed = (",", comma) if marks[","] > marks["."] or points_group else (".", point)
     units = Counter[str]()
     for each, count in zip(parsed, counts.values()):
         if each:
@@ -80,6 +86,26 @@ def amounts_at(schema: Profile) -> Amounts | None:
     )
     mark = f", with {decimal!r} as the decimal mark{guess}" * bool(is_told)
     return Amounts(found, reader, f"amounts{named}{mark}, read as signed numbers")
+
+
+def _points_group(texts: Collection[str]) -> bool:
+    """Whether points mark thousands: each has three digits behind it, and small numbers have none.
+
+    Decimals would be padded in all numbers or in none. A price like "23.250 €" has no thousandths.
+    """
+    if not all(_THOUSANDS.fullmatch(text) for text in texts if "." in text):
+        return False
+    pointed = [each for text in texts if "." in text and (each := parse_amount(text))]
+    if len(pointed) < _LEAST_POINTED:
+        return False
+    whole = [each for text in texts if "." not in text and (each := parse_amount(text))]
+    if len({each.unit for each in (*pointed, *whole)}) > 1:
+        return False
+    if whole:
+        hundreds = sum(100 <= abs(each.number) < 1000 for each in whole)
+        return hundreds >= max(3, len(whole) / 2)
+    is_price = all(_ENDS_IN_CURRENCY.search(text) for text in texts if "." in text)
+    return is_price and any(abs(each.number) >= 10 for each in pointed)
 
 
 def _numbers(texts: Sequence[str]) -> np.ndarray:

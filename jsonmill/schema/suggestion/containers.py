@@ -12,17 +12,16 @@ from jsonmill.extractors import (
     ExtractNothing,
     Extractor,
     ExtractPresence,
-    ExtractString,
     ExtractUnion,
 )
-from jsonmill.extractors.embedded import OPENING, decode_json
+from jsonmill.extractors.embedded import OPENING, decode_json, plain_line
 from jsonmill.extractors.keyed import key_hash
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.sketches import Distinct
 from jsonmill.schema.statistics.spellings import strings_of
 from jsonmill.schema.statistics.stats import Stats
 from jsonmill.schema.statistics.string_tally import StringTally
-from jsonmill.schema.suggestion.strings import category
+from jsonmill.schema.suggestion.strings import category, hashed
 from jsonmill.schema.suggestion.suggester import Suggester
 
 
@@ -50,7 +49,7 @@ def record(schema: Profile, suggest: Suggester) -> Extractor | None:
         )
     keys, hashes = category(schema.map_keys, suggest), None
     if keys is None:
-        keys = ExtractString().because("keys of many spellings")
+        keys = hashed(strings_of(schema.map_keys), suggest).because("keys of many spellings")
         hashes = np.array(sorted(set(map(key_hash, strings_of(schema.map_keys)))), np.uint16)
     reason = f"{schema.map_keys.distinct_text()} keys that come and go, so they are data"
     rest = ExtractMap(keys, suggest(schema.rest), exclude=omitted, key_hashes=hashes).because(
@@ -87,7 +86,9 @@ def _plain_lines(schema: Profile, count: int) -> Profile:
     # A sample's strings are cut short, and then no longer parse.
     held = decode_json(counts) if schema.is_exact else set(filter(OPENING.match, counts))
     tally = StringTally()
-    tally.counts.update({text: n for text, n in counts.items() if text not in held})
+    for text, seen in counts.items():
+        if text not in held:
+            tally.counts[plain_line(text)] += seen
     if not schema.is_exact:
         tally.spilled, tally.decimals, tally.dates = Distinct(), None, None
     stats = Stats(count, {STRING: count}, {STRING: tally})

@@ -10,6 +10,7 @@ from jsonmill.extractors import ExtractCategorical, ExtractMasked, ExtractNothin
 from jsonmill.extractors.masked import Token, masked
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.spellings import strings_of
+from jsonmill.schema.suggestion.strings import hashed
 from jsonmill.schema.suggestion.suggester import Suggester
 
 _SAMPLE, _LEAST_SAMPLE, _SHORTEST = 200, 20, 8
@@ -29,9 +30,11 @@ def identifier(schema: Profile, suggest: Suggester) -> Extractor | None:
         if token is None or not _are_masked(sample, token):
             return None
     common = [text for text in texts if counts[text] >= max(5, schema.filled / 100)]
-    if common or len({masked(text, token) for text in texts}) > 1:
+    around = {masked(text, token) for text in texts}
+    if common or len(around) > 1:
         reason = "identifiers, masked; what is around them is read"
-        return ExtractMasked(keep=common, token=token).because(reason)
+        text = hashed([*around, *common], suggest)
+        return ExtractMasked(text, keep=common, token=token).because(reason)
     if schema.fill_rate == 1:
         return ExtractNothing().because("identifiers, which a model could only memorise")
     return ExtractCategorical([]).because("identifiers: only their presence is read")

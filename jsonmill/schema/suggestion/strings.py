@@ -1,5 +1,7 @@
 """The rules for strings."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from jsonmill.columns.values import STRING
@@ -10,9 +12,11 @@ from jsonmill.extractors import (
     Extractor,
     ExtractSentence,
     ExtractString,
+    ExtractTidied,
     ExtractTokens,
 )
 from jsonmill.extractors.first_number import ExtractFirstNumber, first_number
+from jsonmill.extractors.tidied import forms_of
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.sketches import Quantiles
 from jsonmill.schema.statistics.spellings import strings_of
@@ -55,6 +59,12 @@ def string(schema: Profile, suggest: Suggester) -> Extractor | None:
         return None
     unique = " that do not repeat" if schema.distinct >= 0.9 * schema.filled > 1 else ""
     return ExtractString().because(f"short strings{unique}, read by their spelling")
+
+
+def hashed(texts: Collection[str], suggest: Suggester) -> Extractor:
+    """Hashes for such strings. The rich rules take the time to bring later ones into their form."""
+    forms = forms_of(texts) if tokens in suggest.rules else []
+    return ExtractTidied(forms=forms) if forms else ExtractString()
 
 
 def measure(schema: Profile, suggest: Suggester) -> Extractor | None:

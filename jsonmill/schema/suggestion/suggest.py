@@ -27,7 +27,8 @@ def _at(schema: Profile, path: Path) -> tuple[Path, Any] | None:
     for place, step in enumerate(path):
         if isinstance(step, int):
             array = _at(schema, path[:place])
-            if array is None or not array[1].lengths or array[1].lengths.at([1])[0] <= step:
+            lengths = array and (array[1].lengths or (array[1].decoded or array[1]).lengths)
+            if not lengths or lengths.at([1])[0] <= step:
                 return None
     steps = tuple(ITEMS if isinstance(step, int) else step for step in path)
     return next((descend(schema, route) for route in routes(schema, steps)), None)

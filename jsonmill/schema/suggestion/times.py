@@ -36,8 +36,10 @@ def date(schema: Profile, suggest: Suggester) -> Extractor | None:
     if (times := schema.once(times_at)) is None:
         return None
     found, per_second = times.spelled, PER_SECOND.get(times.unit, 1)
-    center, scale = found.values.standardisation()
-    least, low, high, most = found.values.at([0, 0.01, 0.99, 1]).tolist()
+    # Databases write 9999-12-31 for "never", which must not squeeze the real times together.
+    ordinary, _ = split_sentinel(found.values)
+    center, scale = ordinary.standardisation()
+    (least, most), (low, high) = found.values.at([0, 1]).tolist(), ordinary.at([0.01, 0.99])
     extractor: Extractor = ExtractDatetime(
         times.unit,
         center * per_second,

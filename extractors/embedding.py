@@ -114,10 +114,11 @@ def with_embedding(
 
     A suggested tree does so where the values have six words or more on average.
     """
+    # It comes first, so that a mistyped model is refused whatever the documents hold.
+    embedding = ExtractEmbedding(model, device=device, respell=True)
     if not any(_reads_prose(each) for _, each in walk(tree)):
         warnings.warn(f"no path holds prose, so the text model {model} is not used", stacklevel=2)
         return tree
-    embedding = ExtractEmbedding(model, device=device, respell=True)
 
     def widened(each: Extractor) -> Extractor:
         if not _reads_prose(each):

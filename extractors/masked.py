@@ -11,6 +11,7 @@ from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, checked
 from jsonmill.extractors.respelling import Leaf
 from jsonmill.extractors.scaling import placeholders
+from jsonmill.extractors.spellings import Spellings
 from jsonmill.extractors.string import ExtractString
 from jsonmill.nodes import Node
 
@@ -62,10 +63,16 @@ class ExtractMasked(Leaf):
     def extract(self, column: Column) -> Node:
         column.expect((STRING,), "a string")
         texts = column.only(STRING).to_list()
-        changed = {
-            text: masked(text, self.token) for text in set(texts).difference(self.keep) if text
-        }
+        changed = {text: self._read(text) for text in set(texts).difference(self.keep) if text}
         return self.text.apply(column.derive(list(map(changed.get, texts, texts, strict=False))))
+
+    def _read(self, text: str) -> str:
+        kept = self.respell and self.keep and self._kept.find(text)
+        return kept or masked(text, self.token)
+
+    @functools.cached_property
+    def _kept(self) -> Spellings:
+        return Spellings(self.keep)
 
     @override
     def restore(self, node: Any) -> list[Any]:

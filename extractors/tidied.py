@@ -3,7 +3,7 @@
 import functools
 import unicodedata
 from collections.abc import Callable, Collection
-from typing import Any, override
+from typing import Any, Final, override
 
 import attrs
 
@@ -16,7 +16,8 @@ from jsonmill.extractors.string import ExtractString
 from jsonmill.nodes import Node
 from jsonmill.tree.validators import one_of
 
-_UNICODE_FORMS, _CASES = ("NFKC", "NFC", "NFD"), ("lower", "upper", "title")
+_UNICODE_FORMS: Final = ("NFKC", "NFC", "NFD")
+_CASES = ("lower", "upper", "title")
 _FORMS: dict[str, Callable[[str], str]] = {
     **{name: functools.partial(unicodedata.normalize, name) for name in _UNICODE_FORMS},
     **{name: getattr(str, name) for name in ("strip", *_CASES)},

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+from jsonmill.columns.months import MONTHS
+
 #: Hours ahead of UTC. A name that several zones share stands for the one in RFC 5322, or India's.
 _ZONES = {"": 0, "z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1}
 _ZONES |= {"cest": 2, "eet": 2, "eest": 3, "msk": 3, "sgt": 8, "hkt": 8, "jst": 9, "kst": 9}
@@ -35,7 +36,7 @@ _UNUSUAL = r"^\d{4}(?:\d{4}|:|-\d\d-\d\d[t_ -]\d\d[.-])|^\d\d-[a-z]{3}-\d+ \d\d\
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)(?:day|s|sday|nesday|r|rs|rsday|urday)?\b[., ]*"
 _DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>\d\d?)"
 _YEAR, _FULL_YEAR = r"(?P<year>\d\d(?:\d\d)?)", r"(?P<year>\d{4})"
-_NAME = rf"(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_NAME = rf"(?P<month>{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _GAP = "[-/., ]"
 _LAYOUTS = (
     rf"{_FULL_YEAR}[-/.年년] ?{_MONTH}[-/.月월] ?{_DAY}[日일]?",
@@ -107,7 +108,7 @@ def _in_layout(dates: pa.Array, layout: str) -> np.ndarray:
     parts = dict(zip(found.type.names, found.flatten()))
     year, month, day = parts.get("year", str(_SOME_YEAR)), parts["month"], parts.get("day", "1")
     if _NAME in layout:  # `%b` would depend on the locale.
-        month = pc.add(pc.index_in(month, pa.array(_MONTHS)), 1).cast(pa.string())
+        month = pc.add(pc.index_in(month, pa.array(MONTHS)), 1).cast(pa.string())
     spelled = pc.binary_join_element_wise(month, day, year, " ")
     short, full = (pc.strptime(spelled, f"%m %d %{y}", "s", error_is_null=True) for y in "yY")
     times = pc.coalesce(short, full)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from jsonmill.columns.months import in_english
 from jsonmill.columns.objects import ObjectColumn
 from jsonmill.columns.values import ISO_DATE, STRING, parse_date, parse_decimal
 
@@ -49,7 +50,7 @@ def parse_times(texts: Sequence[str], day_first: bool | None = None) -> np.ndarr
     spelled = {}
     for row in np.flatnonzero(np.isnan(seconds)).tolist():
         # Browsers write narrow spaces, and `ctime` pads with spaces and ends with a newline.
-        text = " ".join(texts[row][:200].split())
+        text = in_english(" ".join(texts[row][:200].split()))
         if _MAY_BE_TIME.match(text) and text.isprintable():
             spelled[row] = text
         elif wrapped := _WRAPPED.fullmatch(text):

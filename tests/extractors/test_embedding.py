@@ -114,3 +114,8 @@ def test_prose_alone_gains_the_view(embedding, rules):
     assert jm.build_model(tree, dim=8)(tree.batch(docs[:2])).shape == (2, 8)
     with pytest.warns(UserWarning, match="no path holds prose"):
         assert with_embedding(plain.drop("notes"), MODEL) == plain.drop("notes")
+
+
+def test_a_folder_without_a_model_is_refused_even_where_there_is_no_prose(tmp_path):
+    with pytest.raises(jm.ReadError, match=r"no config\.json"):
+        with_embedding(jm.ExtractScalar(), tmp_path)

@@ -390,3 +390,23 @@ def test_three_decimals_beside_a_smaller_unit_are_decimals():
         [f"{n} ms" if n < 1000 else f"{n / 1000:.3f} s" for n in range(9, 9000, 99)]
     )
     assert extractor("1.250 s") == extractor("1250 ms")
+
+
+@pytest.mark.parametrize(
+    ("date", "spellings"),
+    [
+        ("2024-03-01", ["1. März 2024", "1er mars 2024", "1 de março de 2024", "01-mrt-24"]),
+        ("2023-07-09", ["9 juil. 2023", "9 luglio 2023", "9. Juli 2023 00:00"]),
+        ("2023-06-09", ["9 juin 2023", "9 de junio de 2023"]),
+    ],
+)
+def test_months_in_other_languages(date, spellings):
+    when = jm.ExtractDatetime()
+    assert when.batch(spellings, strict=True) == when.batch([date] * len(spellings))
+
+
+def test_a_common_identifier_is_known_in_another_case():
+    r = random.Random(0)
+    common, *others = (f"{r.getrandbits(128):032x}" for _ in range(80))
+    extractor = suggested(others + [common] * 20)
+    assert extractor(f" {common.upper()}") == extractor(common) != extractor(others[0])

@@ -348,6 +348,7 @@ def test_a_path_that_matches_nothing(at, offer, read):
         read(lines(PAGES), at=at)
 
 
+@pytest.mark.filterwarnings("ignore::jsonmill.SkippedWarning")
 def test_a_path_need_not_match_in_every_file(tmp_path, read):
     assert read('{"rows": []}', "1.json", at="rows") == []
     read('{"end": true}', "2.json"), read('{"rows": [1]}', "3.json")

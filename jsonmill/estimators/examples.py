@@ -71,7 +71,7 @@ class Examples:
         data = _kept(docs := joined(docs))
         if is_extracted(data):
             labels = _stored_labels(data, y)
-            y = getattr(data, "label", None) if y is None else y
+            y = data.label if y is None else y
         elif y is None:
             raise LabelError(
                 "fit requires y to be passed, but the target y is None: "
@@ -249,7 +249,7 @@ def _values(data: Any, given: Any, name: str = "y") -> list[Any]:
 def _stored_labels(data: Any, y: Any) -> list[Any]:
     if y is not None and not isinstance(y, str):
         return _values(data, y)
-    stored = getattr(data, "label", None)
+    stored = data.label if isinstance(data, Dataset) else None
     if stored is None or (y is not None and label_keys(y) != label_keys(stored)):
         raise LabelError("these extracted documents do not hold those labels; give them as y")
     return data.labels

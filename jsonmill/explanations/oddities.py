@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import attrs
@@ -10,6 +11,7 @@ import numpy as np
 
 from jsonmill.explanations.fragments import Location, format_location
 from jsonmill.explanations.highlight import Highlight, highlighted
+from jsonmill.features.summaries import Summary
 from jsonmill.learning.oddness.model import NUMBERS, TAILS, WORDS, Oddness
 from jsonmill.learning.oddness.rarities import ABSENT, Rare, rare_in
 from jsonmill.nodes import BagNode, Node
@@ -91,12 +93,15 @@ def explain_oddness(
         reasons[finding.location] = finding.reason
     ranked = sorted(totals, key=totals.__getitem__, reverse=True)[:_MOST_FINDINGS]
     odd = [where for where in ranked if totals[where] >= _LEAST_SHARE * totals[ranked[0]] > 0]
+    # Only the rarest thing counts in the score, so several have to share its worth.
+    scale = min(1.0, scores.sum() / (sum(totals[where] for where in odd) or 1))
+    shares = {where: float(scale * totals[where]) for where in odd}
     held = [where for where in odd if where in values]
     marks = {where[:n]: Highlight(0.0, False) for where in held for n in range(1, len(where))}
     return Oddity(
         _part(doc, held),
         {format_location(where): reasons[where] for where in odd},
-        {format_location(where): float(totals[where]) for where in odd},
+        {format_location(where): shares[where] for where in odd},
         float(scores.sum()),
         bool(scores.sum() > threshold),
         doc,
@@ -166,21 +171,37 @@ def _far_numbers(
     apart = model.near_in_numbers.differences(measures.points(row)) ** 2
     tails = scores[TAILS] * wide / (wide.sum() or 1) + model.worth_of(strict)
     blame = tails + scores[NUMBERS] * apart / (apart.sum() or 1)
-    deviations = measures.deviations(row)[0]
+    sides = np.sign(measures.deviations(row)[0])
     for place in np.argsort(-blame, kind="stable")[: 4 * _MOST_FINDINGS]:
-        column, usual = measures.columns[place], measures.quantiles[[20, -21], place]
-        is_length, name = model.describe(column)
-        if is_length:
-            where = _longest(parse_pattern(paths[column]), values, np.sign(deviations[place]))
-        elif not np.isnan(singles[:, place]).all():
-            where = ends[np.nanargmax(singles[:, place] * np.sign(deviations[place]))]
-        else:
+        if np.isnan(found := row[0, place]):
             continue
+        column, (low, high) = measures.columns[place], measures.usual[:, place]
+        (is_length, name), path = model.describe(column), parse_pattern(paths[column])
+        if is_length:
+            where = _longest(path, values, sides[place])
+        elif (end := _culprit(model, singles, place, sides[place])) is not None:
+            where = ends[end]
+        else:
+            where = tuple(takewhile(lambda step: isinstance(step, str | int), path))  # type: ignore[arg-type]
         reason = "a rare combination"
-        if not usual[0] <= row[0, place] <= usual[1]:
-            what = f"{name} {row[0, place]:.6g}".strip()
-            reason = f"far out: {what}, where {usual[0]:.4g} to {usual[1]:.4g} is usual"
+        if not low <= found <= high:
+            usual = " to ".join(dict.fromkeys(f"{each:z.4g}" for each in (low, high)))
+            reason = f"far out: {f'{name} {found:z.6g}'.strip()}, where {usual} is usual"
         yield _Finding(where, blame[place], reason)
+
+
+def _culprit(model: Oddness, singles: np.ndarray, place: int, side: float) -> int | None:
+    """Which value takes a measure furthest to one side. None, if they do it only together."""
+    summary, alike = model.of_one_number(place)
+    own, deviations = singles[:, alike], model.measures.deviations(singles)[:, alike]
+    if not len(ends := np.flatnonzero(~np.isnan(own).all(axis=1))):
+        return None
+    if summary not in (Summary.SUM, Summary.SPREAD):
+        return int(ends[(side * np.nanmax(own[ends], axis=1)).argmax()])
+    # A lone value has no spread, so it is the value itself that has to stand out.
+    usual = model.measures.usual[:, alike]
+    ends = np.flatnonzero(((own < usual.min()) | (own > usual.max())).any(axis=1))
+    return int(ends[np.abs(deviations[ends]).max(axis=1).argmax()]) if len(ends) else None
 
 
 def _has_parts(value: Any) -> bool:

@@ -77,6 +77,26 @@ def test_each_kind_of_oddness_is_found_and_named(detector, kind):
     assert why.is_anomaly == (detector.predict([doc])[0] == -1)
 
 
+def test_the_odd_value_is_blamed_and_no_other(detector):
+    why = detector.explain(USUAL | {"calls": [CALL, CALL | {"ms": 30_000}, CALL]})
+    assert list(why.reasons) == ["$.calls[1].ms"]
+    assert list(detector.explain(USUAL | {"calls": [CALL] * 60}).reasons) == ["$.calls"]
+
+
+def test_the_parts_share_the_score(detector):
+    why = detector.explain(USUAL | {"method": "TRACE", "debug": 1, "calls": None})
+    assert len(why.scores) > 1 and sum(why.scores.values()) <= why.score * (1 + 1e-9)
+    assert "nan" not in repr(why)
+
+
+def test_a_number_of_a_vector_is_named():
+    docs = [{"at": row, "n": 1} for row in np.random.default_rng(0).normal(size=(200, 3)).tolist()]
+    fitted = jm.JsonAnomalyDetector(random_state=0).fit(docs)
+    why = fitted.explain({"at": [0.0, 0.0, 40.0], "n": 1})
+    assert list(why.document) == ["at"] and "40, where" in next(iter(why.reasons.values()))
+    assert fitted.explain(docs[0] | {"n": 9}).reasons["$.n"] == "far out: 9, where 1 is usual"
+
+
 def test_later_times_higher_ids_and_new_names_are_no_anomalies(detector):
     assert np.mean(detector.predict(LATER) == -1) < 0.03 and detector.predict([USUAL]) == 1
 

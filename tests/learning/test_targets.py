@@ -96,6 +96,12 @@ def test_rows_of_flags_are_not_taken_for_the_labels_0_and_1(flag):
         linear().fit(DOCS, [[flag(a > 0.5), flag(b > 0.5)] for a, b in zip(A, B)])
 
 
+def test_nodes_hold_no_labels():
+    extractor = jm.ExtractDict({"a": jm.ExtractScalar()})
+    with pytest.raises(jm.LabelError, match="give them as y"):
+        linear(extractor=extractor).fit(extractor.batch(DOCS))
+
+
 def test_several_numbers(tmp_path):
     y = np.column_stack([1e6 * A, -B])
     docs = [doc | {"x": first, "at": {"y": second}} for doc, (first, second) in zip(DOCS, y)]

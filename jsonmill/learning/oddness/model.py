@@ -104,6 +104,14 @@ class Oddness:
         words = [Summary(int(summary)).name.lower()] * is_in_bag + [field.label]
         return field.role == Role.LENGTH, " ".join(words).strip()
 
+    def of_one_number(self, place: int) -> tuple[Summary, np.ndarray]:
+        """Which summary a measure is, and the measures that give a lone one of its numbers."""
+        columns = self.measures.columns
+        fields = np.array(self.table.fields)[columns]
+        stated = summaries.unpack(self.table.keys[columns])[2]
+        is_own = np.isin(stated, [Summary.MEAN, Summary.LEAST, Summary.GREATEST])
+        return Summary(int(stated[place])), np.flatnonzero(is_own & (fields == fields[place]))
+
     def worth_of(self, surprises: np.ndarray) -> np.ndarray:
         """What one rare thing adds to a score."""
         return _WORTH_OF_SURPRISE * (surprises - self.centers[RAREST]).clip(min=0)

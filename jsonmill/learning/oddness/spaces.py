@@ -82,6 +82,11 @@ class Measures:
         """The median of each column."""
         return self.quantiles[len(self.quantiles) // 2]
 
+    @property
+    def usual(self) -> np.ndarray:
+        """Of shape (2, columns): the bounds that leave out 2% of the values at either end."""
+        return self.quantiles[[_QUANTILES // 50, -1 - _QUANTILES // 50]]
+
     def values(self, matrix: csr_array) -> np.ndarray:
         """A dense row for each document, with NaN where it has no such number."""
         stored = matrix[:, self.columns].tocoo()

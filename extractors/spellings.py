@@ -9,6 +9,8 @@ from jsonmill.columns.values import parse_decimal, plain_number
 
 _BOOLEANS = {"false": False, "true": True}
 _MOST_DIGITS = 300
+#: How exports spell null. Where training never saw them, they are missing and no new value.
+BLANKS = ("", "N/A", "n/a", "NULL", "null")
 
 
 def tidied(text: str) -> str:

@@ -13,7 +13,7 @@ from jsonmill.columns.column import Column
 from jsonmill.columns.values import STRING
 from jsonmill.extractors.base import Extractor, Fitter, not_fitted
 from jsonmill.extractors.respelling import Leaf
-from jsonmill.extractors.spellings import Spellings, as_text, folded, is_numeral, literal
+from jsonmill.extractors.spellings import BLANKS, Spellings, as_text, folded, is_numeral, literal
 from jsonmill.nodes import ArrayNode, Node, Strings, Tokens
 from jsonmill.nodes import offsets as segments
 from jsonmill.text.vocabulary import Vocabulary, as_tokens
@@ -82,7 +82,11 @@ class ExtractTokens(Leaf):
         if STRING not in column.kinds():
             return _nothing(len(column), len(vocabulary))
         texts = column.values(STRING)
-        distinct = list(dict.fromkeys(texts))
+        unique = dict.fromkeys(texts)
+        if self.respell and not unique.keys().isdisjoint(self._blanks):
+            strings = column.only(STRING).to_list()
+            return self.extract(column.derive([None if s in self._blanks else s for s in strings]))
+        distinct = list(unique)
         parts = []
         for run in _runs(distinct):
             spelled, offsets = self._tokens(distinct[run])
@@ -101,6 +105,10 @@ class ExtractTokens(Leaf):
     @functools.cached_property
     def _spellings(self) -> Spellings:
         return Spellings(self._seen)
+
+    @functools.cached_property
+    def _blanks(self) -> frozenset[str]:
+        return frozenset(text for text in BLANKS if folded(text) not in self._spellings.texts)
 
     @functools.cached_property
     def _seen(self) -> frozenset[str]:
@@ -186,10 +194,10 @@ class _TokenCounter(Fitter):
         return target.evolve(vocabulary=vocabulary, rare=self._rare(vocabulary))
 
     def _rare(self, vocabulary: Vocabulary) -> list[str]:
-        """The values outside a vocabulary that resemble one inside or a boolean, and a numeral."""
+        """The values outside a vocabulary that resemble one inside or a literal, and a numeral."""
         if not self.target.respell:
             return []
-        kept = set(map(folded, _wholes(vocabulary)))
+        kept = set(map(folded, [*_wholes(vocabulary), *BLANKS]))
         others = list(_wholes(token for token in self.tokens if token not in vocabulary))
         rare = [text for text in others if folded(text) in kept or type(literal(text)) is bool]
         numeral = next(filter(is_numeral, others), None)

@@ -214,3 +214,26 @@ def test_real_documents_raise_no_false_alarm(data_folder, name, label):
     assert len(clf.predict(docs[:60])) == 60
     found = clf.drift(docs[:60])
     assert not found.changed_numbers and not found.changed_categories
+
+
+@pytest.mark.parametrize("names", [("low", "high"), ("very low", "very high")])
+def test_strings_that_were_blanked_are_lost_unless_training_saw_that_blank(names):
+    docs = [{"v": names[i % 2], "n": i % 7} for i in range(80)] + [{"v": "null", "n": 0}]
+    y = [(i % 2 == 1) != (i % 9 == 0) for i in range(81)]
+    clf = jm.JsonClassifier(learners=["linear"]).fit(docs, y)
+    clf.predict([{"v": "NULL", "n": 1}] * 30)
+    for blank in ("", "N/A"):
+        with pytest.raises(jm.DriftError, match=r"\$\.v, which"):
+            clf.predict([{"v": blank, "n": 1}] * 30)
+
+
+def test_amounts_in_strings_are_compared_as_numbers_also_after_saving(tmp_path):
+    def spelled(layout, factor, start=0):
+        return [{"v": layout.format((start + i * 7) * factor)} for i in range(1, 300)]
+
+    fitted = jm.JsonRegressor(learners=["linear"]).fit(spelled("{} ms", 1), [*range(23)] * 13)
+    jm.save(fitted, tmp_path / "saved")
+    for estimator in (fitted, jm.load(tmp_path / "saved")):
+        assert "$.v" in estimator.drift(spelled("{} ms", 100)).changed_numbers
+        assert not estimator.drift(spelled("{} ms", 1, start=3)).changed_numbers
+        assert not estimator.drift(spelled("{:g} s", 0.001)).changed_numbers

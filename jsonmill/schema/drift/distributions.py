@@ -8,18 +8,26 @@ from typing import Any
 import numpy as np
 
 from jsonmill.columns.values import BOOLEAN, NUMBER, STRING, key_text
+from jsonmill.extractors.units import ratio
 from jsonmill.schema.drift.alignment import Pool
 from jsonmill.schema.drift.rates import Rate
+from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.sketches import Quantiles
+from jsonmill.schema.statistics.stats import Stats
+from jsonmill.schema.statistics.string_tally import StringTally
+from jsonmill.schema.suggestion.amounts import amounts_at
 
 #: The least share of the values that has to move.
 _LEAST_DISTANCE = 0.1
 _COMPARED, _LEAST_SHARE = 20, 0.01
+#: Past the cap, amounts come from a sample of the strings, which is worth about so many.
+_SAMPLED_AMOUNTS = 256
 
 
 def changed_numbers(old: Pool, new: Pool, significance: float) -> dict[str, Any] | None:
     """The quartiles on both sides, if Kolmogorov and Smirnov's test tells them apart."""
-    ours, theirs = _numbers(old), _numbers(new)
+    amounts = _amounts(old, new)
+    ours, theirs = amounts or (_numbers(old), _numbers(new))
     if not len(ours.points) or not len(theirs.points):
         return None
     points = np.concatenate([ours.points, theirs.points])
@@ -29,6 +37,8 @@ def changed_numbers(old: Pool, new: Pool, significance: float) -> dict[str, Any]
     )
     distance = float(np.max([our_low - their_high, their_low - our_high], initial=0))
     sizes = [min(q.weights.sum(), side.documents) for q, side in ((ours, old), (theirs, new))]
+    if amounts and not all(side.tally(STRING).is_exact for side in (old, new)):
+        sizes = [min(size, _SAMPLED_AMOUNTS) for size in sizes]
     chance = 2 * math.exp(-2 * distance**2 / (1 / sizes[0] + 1 / sizes[1]))
     if distance < _LEAST_DISTANCE or chance >= significance:
         return None
@@ -36,10 +46,34 @@ def changed_numbers(old: Pool, new: Pool, significance: float) -> dict[str, Any]
     return {"distance": distance, "old": before, "new": after}
 
 
+def amounts_in(strings: StringTally, count: int) -> tuple[Quantiles, str] | None:
+    """The amounts that some strings spell, such as ``"7 ms"``, and their unit."""
+    if strings.amounts and not (strings.counts or strings.sample.entries):
+        return strings.amounts
+    found = amounts_at(Profile(Stats(count, {STRING: count}, {STRING: strings})))
+    return found and (found.spelled.values, found.reader.base or "")
+
+
+def _amounts(old: Pool, new: Pool) -> tuple[Quantiles, Quantiles] | None:
+    """The amounts on both sides in the old unit, if the new one converts."""
+    ours, theirs = (
+        side.tally(STRING) and amounts_in(side.tally(STRING), side.kinds[STRING])
+        for side in (old, new)
+    )
+    if not ours or not theirs or (factor := ratio(theirs[1], ours[1])) is None:
+        return None
+    converted = Quantiles().adding(theirs[0].points * factor, theirs[0].weights)
+    return ours[0] + _unquoted(old), converted + _unquoted(new)
+
+
+def _unquoted(values: Pool) -> Quantiles:
+    numbers = values.tally(NUMBER)
+    return Quantiles() if numbers is None else numbers.quantiles()
+
+
 def _numbers(values: Pool) -> Quantiles:
     """Those that are spelled as strings too."""
-    numbers, strings = values.tally(NUMBER), values.tally(STRING)
-    found = Quantiles() if numbers is None else numbers.quantiles()
+    found, strings = _unquoted(values), values.tally(STRING)
     spelled = None if strings is None else strings.as_decimals()
     return found + spelled.values if spelled and spelled.is_credible() else found
 

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from jsonmill.columns.values import NUMBER, STRING
+from jsonmill.schema.drift.distributions import amounts_in
 from jsonmill.schema.statistics.sketches import Distinct, Members, Quantiles, Sample, VectorSample
 from jsonmill.schema.statistics.stats import Stats
 from jsonmill.schema.statistics.string_tally import Spelling
@@ -35,9 +36,12 @@ def redacted(stats: Stats, unread: Collection[Path], path: Path = ()) -> Stats:
     inner = {each[len(path)] for each in unread if each[: len(path)] == path != each}
     has_items = not any(step is ITEMS or isinstance(step, int) for step in inner)
     least = {STRING: math.inf if inner and stats.decoded else _COMMON, NUMBER: _COMMON}
+    tallies: Any = {kind: _common(each, least.get(kind, 0)) for kind, each in stats.tallies.items()}
+    if STRING in tallies and (found := amounts_in(stats.tallies[STRING], stats.count)):
+        tallies[STRING].amounts = _thinned(found[0]), found[1]
     return attrs.evolve(
         stats,
-        tallies={kind: _common(tally, least.get(kind, 0)) for kind, tally in stats.tallies.items()},
+        tallies=tallies,
         items=below(stats.items, ITEMS) if has_items else None,
         vectors=_by_position(stats.vectors) if has_items and stats.vectors else None,
         positions=positions if has_items else [],

@@ -100,6 +100,8 @@ class StringTally(Tally):
     #: The characters that `counts` holds, so that long strings spill sooner.
     held: int = 0
     sample: Sample = Sample()
+    #: Where the strings were forgotten for saving: the amounts that they spelled, and the unit.
+    amounts: tuple[Quantiles, str] | None = None
 
     kind: ClassVar[str] = STRING
 
@@ -185,6 +187,7 @@ class StringTally(Tally):
     def _absorb_summary(self, other: StringTally) -> None:
         self.characters += other.characters
         self.sample += other.sample
+        self.amounts = self.amounts or other.amounts
         self.decimals = _both(self.decimals, other.decimals, True)
         self.dates = _both(self.dates, other.dates, True)
 

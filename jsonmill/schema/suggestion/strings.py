@@ -16,6 +16,7 @@ from jsonmill.extractors import (
     ExtractTokens,
 )
 from jsonmill.extractors.first_number import ExtractFirstNumber, first_number
+from jsonmill.extractors.spellings import BLANKS, folded
 from jsonmill.extractors.tidied import forms_of
 from jsonmill.schema.statistics.profile import Profile
 from jsonmill.schema.statistics.sketches import Quantiles
@@ -93,8 +94,9 @@ def tokens(schema: Profile, suggest: Suggester) -> Extractor | None:
 
 def _tokens(schema: Profile, suggest: Suggester) -> Extractor:
     few = category(schema, suggest)
-    if few is not None and all(text.isalnum() for text, _ in schema.top(None)):
-        return few
+    if few is not None and all(text.isalnum() for text in strings_of(schema)):
+        seen = set(map(folded, strings_of(schema)))
+        return few.evolve(na_values=[text for text in BLANKS if folded(text) not in seen])
     if prose(schema, suggest):
         return ExtractTokens(trigrams=False).because("prose, read by its words")
     return ExtractTokens().because("strings, read whole, by their words and by their trigrams")

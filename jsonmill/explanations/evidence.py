@@ -41,11 +41,14 @@ def find_evidence(trials: Trials) -> np.ndarray:
         donors = _donors(fragments, siblings[:_DONOR_ITEMS]) if singles else {}
         swaps = _Swaps(trials, everything, singles, donors)
         support += [swaps.support[group[0]] / 2 for group in groups]
+        missed = goal.support(lost)
         for rank, i in enumerate(np.argsort(-support, kind="stable")):
             is_rival = rivals and not spared[i] and support[i] >= support.max() / 2
-            if support[i] < goal.noticeable or (rank and not is_rival):
+            # A part may say much alone only because a document of one part is so unusual.
+            is_missed_most = not spared[i] and missed[i] == missed.max() >= goal.noticeable
+            if not is_missed_most and (support[i] < goal.noticeable or (rank and not is_rival)):
                 continue
-            rivals -= rank > 0
+            rivals -= rank > 0 and not is_missed_most
             if len(groups[i]) > 1:
                 pending.append((parent, groups[i]))
                 continue

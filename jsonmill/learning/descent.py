@@ -4,7 +4,7 @@ import math
 import numbers
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -18,10 +18,17 @@ from jsonmill.learning.task import CHUNK, MOST_JUDGED, Task
 from jsonmill.tree.registry import register
 
 _RECORDS, _RECORDS_PER_CHECK, _CHECKED_DOCUMENTS = 30, 3, 4096
-_FEWEST_STEPS, _FEWEST_EPOCHS = 200, 4
+_FEWEST_EPOCHS = 4
 _MANY_DOCUMENTS, _MANY_OUTPUTS = 20_000, 32
 
 type History = dict[str, list[Any]]
+
+
+class Effort(NamedTuple):
+    """A learner's usual training: its passes over 2,000 documents, and its fewest steps."""
+
+    passes: float
+    steps: int
 
 
 @register
@@ -42,14 +49,14 @@ class Schedule:
         if not self.learning_rate > 0:
             raise ValueError(f"learning_rate is positive, not {self.learning_rate}")
 
-    def steps_and_size(self, task: Task, passes: float) -> tuple[int, int]:
-        """The number of steps, and of documents in each. `passes` suit 2,000 documents."""
+    def steps_and_size(self, task: Task, effort: Effort) -> tuple[int, int]:
+        """The number of steps, and of documents in each."""
         count, epochs = len(task), self.epochs
         usual = int(np.clip(min(2 * count**0.5, 8 * count ** (1 / 3)), 64, 1024))
         size = min(count, self.batch_size or usual)
         if epochs is None:
-            fewest = max(_FEWEST_EPOCHS, _FEWEST_STEPS * size / count)
-            epochs = max(fewest, passes * (count / 2000) ** -0.2)
+            fewest = max(_FEWEST_EPOCHS, effort.steps * size / count)
+            epochs = max(fewest, effort.passes * (count / 2000) ** -0.2)
         return max(1, round(epochs * count / size)), size
 
 
@@ -89,11 +96,11 @@ class Descent:
             return None
         return self.task.folds * self.members // FOLDS
 
-    def run(self, schedule: Schedule, name: str, passes: float, decay: float = 0) -> np.ndarray:
+    def run(self, schedule: Schedule, name: str, effort: Effort, decay: float = 0) -> np.ndarray:
         """Leave the module in the best state seen, on Ctrl-C too, and give its held-out outputs."""
         task, parameters = self.task, [p for p in self.module.parameters() if p.requires_grad]
         optimizer = torch.optim.Adam(parameters, betas=(0.9, 0.99), weight_decay=decay, fused=True)
-        (steps, size), losses = schedule.steps_and_size(task, passes), []
+        (steps, size), losses = schedule.steps_and_size(task, effort), []
         loss_of = self._training_loss(parameters[0])
         bar = tqdm(
             total=steps, desc=f"training {name}", disable=not task.shows_progress, leave=False

@@ -93,7 +93,7 @@ def _tree(lines: dict[str, str], output: int) -> Forest:
     children[:splits] = (np.where(sides < 0, splits + ~sides, sides) - np.arange(splits)).T
     columns = np.concatenate([numbers("split_feature"), np.full(len(leaves), -1, np.int32)])
     values = np.concatenate([thresholds, leaves])
-    return Forest(np.zeros(1, np.int32), np.int32([output]), columns, values, children)
+    return Forest(np.zeros(1, np.int32), np.array([output], np.int32), columns, values, children)
 
 
 def outputs_of(scores: np.ndarray, prior: np.ndarray) -> np.ndarray:

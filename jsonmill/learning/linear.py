@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from jsonmill.extractors import Extractor
-from jsonmill.learning.descent import Descent, Schedule, members_for
+from jsonmill.learning.descent import Descent, Effort, Schedule, members_for
 from jsonmill.learning.learner import Learner
 from jsonmill.learning.randomness import one_thread
 from jsonmill.learning.task import Task
@@ -17,9 +17,9 @@ from jsonmill.models.sparse import SparseRows, embed
 from jsonmill.nodes import Node
 
 # Multiples of the schedule's learning rate, which suits a network.
-_RATE_FOR_CLASSES, _RATE_FOR_NUMBERS = 3, 7.5
+_RATE_FOR_CLASSES, _RATE_FOR_NUMBERS = 6, 7.5
 #: For numbers, and for classes.
-_PASSES = 30, 12
+_EFFORTS = Effort(30, 400), Effort(12, 400)
 # For numbers, the penalty on the squared weights, beside the summed loss.
 _RIDGE = 0.1
 _TOLERANCE = 1.02
@@ -64,7 +64,7 @@ class Linear(Learner):
         held_out = Descent(task, module, forward, members, _TOLERANCE).run(
             attrs.evolve(self.schedule, learning_rate=rate),
             "the linear model",
-            _PASSES[for_classes],
+            _EFFORTS[for_classes],
             decay=0 if for_classes else _RIDGE / (len(task) * members),
         )
         self.weights = table.detach().view(-1, members, task.outputs).mean(1).numpy()

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import torch
 
-from jsonmill.learning.descent import Descent, History, Schedule, members_for
+from jsonmill.learning.descent import Descent, Effort, History, Schedule, members_for
 from jsonmill.learning.learner import Learner
 from jsonmill.learning.randomness import OwnRandomness, one_thread
 from jsonmill.learning.task import CHUNK, Task
@@ -18,7 +18,7 @@ from jsonmill.tree.walk import descend, locate
 
 _NARROWEST_MEMBER = 16
 #: For numbers, and for classes.
-_PASSES = 12, 9
+_EFFORTS = Effort(12, 200), Effort(9, 200)
 _DROPOUT, _MANY_DOCUMENTS, _DOCUMENTS_PER_FEATURE = 0.2, 20_000, 5
 # The held-out loss is a single member's, and averaging mends much of the later overfitting.
 _TOLERANCE = 1.5
@@ -56,7 +56,7 @@ class Network(Learner):
 
         descent = Descent(task, model, forward, model.members, _TOLERANCE, randomness)
         self.history = descent.history
-        return descent.run(self.schedule, "the network", _PASSES[task.loss.gives_chances])
+        return descent.run(self.schedule, "the network", _EFFORTS[task.loss.gives_chances])
 
     def _build(self, task: Task) -> Model:
         members = math.gcd(self.dim, members_for(task))

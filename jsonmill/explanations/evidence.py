@@ -24,7 +24,7 @@ type Swap = tuple[int, int]
 def find_evidence(trials: Trials) -> np.ndarray:
     """A choice of parts: at each level the strongest, and a few rivals that cannot be spared."""
     fragments, goal, everything = trials.fragments, trials.goal, trials.fragments.everything
-    found, rivals = [0], _MOST_RIVALS
+    found, rivals = [0, *_missed_most(trials)], _MOST_RIVALS
     pending = deque([(0, fragments.children(0))])
     while pending:
         parent, parts = pending.popleft()
@@ -41,14 +41,11 @@ def find_evidence(trials: Trials) -> np.ndarray:
         donors = _donors(fragments, siblings[:_DONOR_ITEMS]) if singles else {}
         swaps = _Swaps(trials, everything, singles, donors)
         support += [swaps.support[group[0]] / 2 for group in groups]
-        missed = goal.support(lost)
         for rank, i in enumerate(np.argsort(-support, kind="stable")):
             is_rival = rivals and not spared[i] and support[i] >= support.max() / 2
-            # A part may say much alone only because a document of one part is so unusual.
-            is_missed_most = not spared[i] and missed[i] == missed.max() >= goal.noticeable
-            if not is_missed_most and (support[i] < goal.noticeable or (rank and not is_rival)):
+            if support[i] < goal.noticeable or (rank and not is_rival):
                 continue
-            rivals -= rank > 0 and not is_missed_most
+            rivals -= rank > 0
             if len(groups[i]) > 1:
                 pending.append((parent, groups[i]))
                 continue
@@ -58,6 +55,20 @@ def find_evidence(trials: Trials) -> np.ndarray:
             found += [part, *fields]
             pending.append((part, fragments.children(part)))
     return fragments.with_parents(found)
+
+
+def _missed_most(trials: Trials) -> list[int]:
+    """The one value that the whole document can spare least, if it cannot spare it.
+
+    The search from the top down passes it by where the loss of all that holds it goes unnoticed.
+    """
+    fragments, goal = trials.fragments, trials.goal
+    values = np.flatnonzero(fragments.ends == np.arange(len(fragments.ends)) + 1)
+    if values[0] == 0 or len(values) > trials.affordable(fragments.everything):
+        return []
+    lost, spared = trials.effects(fragments.everything, list(values[:, None]))
+    best = goal.support(lost).argmax()
+    return [] if spared[best] or goal.support(lost)[best] < goal.noticeable else [values[best]]
 
 
 class _Swaps:

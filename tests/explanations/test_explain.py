@@ -244,9 +244,11 @@ def test_an_array_that_is_read_by_position_keeps_its_positions():
     assert set(found.scores) == {"$.row", "$.row[2]"}
 
 
-def test_the_part_that_is_missed_most_is_kept_though_another_says_more_alone():
+def test_the_part_that_is_missed_most_is_kept_though_its_array_is_not_missed():
     items = ("tea", "cup", "book", "vase", "pen")
-    docs = [{"km": i % 7, "lines": [items[i % 5], items[i // 5 % 5]]} for i in range(100)]
-    y = ["vase" in doc["lines"] for doc in docs]
-    fitted = jm.JsonClassifier(learners=["linear"], epochs=30, random_state=0).fit(docs, y)
-    assert all("vase" in fitted.explain(docs[i]).document["lines"] for i in (3, 8, 15))
+    docs = [
+        {"km": i % 7, "lines": [{"item": items[k % 5]} for k in (i, i // 5)]} for i in range(100)
+    ]
+    y = [{"item": "vase"} in doc["lines"] for doc in docs]
+    fitted = jm.JsonClassifier(learners=["linear"], random_state=0).fit(docs, y)
+    assert all({"item": "vase"} in fitted.explain(docs[i]).document["lines"] for i in (3, 8, 15))

@@ -1,6 +1,6 @@
 """What the check for drift costs in prediction and in the first save.
 
-python benchmarks/drift.py
+python -m benchmarks.drift
 """
 
 import random

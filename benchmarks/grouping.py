@@ -1,6 +1,6 @@
 """`jm.group` against pandas' groupby to records, and its memory on a large file.
 
-    python benchmarks/grouping.py [speed] [memory] [--gigabytes 5]
+    python -m benchmarks.grouping [speed] [memory] [--gigabytes 5]
 
 Times are by the clock, since DuckDB uses several cores. Both sides end with the documents as
 Python objects. The memory job needs four times the file's size free in the temporary folder.
@@ -16,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import orjson
-from common import duration, megabytes, print_table
 
 import jsonmill as jm
+from benchmarks.common import duration, megabytes, print_table
 
 EVENTS, BLOCK = 1_000_000, 50_000
 

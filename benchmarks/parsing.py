@@ -8,8 +8,8 @@ import gc
 from functools import partial
 
 import orjson
-from common import best, print_table, repeated
 
+from benchmarks.common import best, print_table, repeated
 from jsonmill.columns import parsing
 from jsonmill.columns.long_integers import holds_long_integer
 from jsonmill.sources.chunks import CHUNK_BYTES

@@ -26,6 +26,7 @@ from jsonmill.tree.walk import walk
 _SAMPLE, _FEWEST_DOCUMENTS = 20_000, 3
 # Three times as far from the median as the ninth of ten training documents lies.
 _THRESHOLD = 6.0
+_MOST_ANOMALIES, _JUDGED = 0.02, 4000
 
 
 @register
@@ -39,7 +40,7 @@ class JsonAnomalyDetector(OutlierMixin, JsonEstimator):
     ----------
     contamination : "auto" or float
         The share of the training documents that `predict` is to call anomalies. By default it is
-        those whose score is far beyond the usual, which may be none.
+        those whose score is far beyond the usual, which may be none, and at most about 2%.
     random_state : int, optional
 
     Attributes
@@ -76,9 +77,14 @@ class JsonAnomalyDetector(OutlierMixin, JsonEstimator):
         x, extractor = training.data[training.rows].numpy(), training.extractor
         running = {format_path(path) for path, e in walk(extractor) if getattr(e, "limits", None)}
         self._oddness = Oddness.fit(x, extractor, running, seed)
-        self.offset_ = -_THRESHOLD
         if isinstance(share, Real):
             self.offset_ = float(np.quantile(self._scores(x), share))
+        else:
+            # In skewed data a long tail is usual. A small sample may be allowed a few anomalies.
+            most = min(0.5, max(_MOST_ANOMALIES, 3 / len(x)))
+            self.offset_ = min(
+                -_THRESHOLD, float(np.quantile(self._scores(x[:: len(x) // _JUDGED + 1]), most))
+            )
         self._adopt(training)
         return self
 

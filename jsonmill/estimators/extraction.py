@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import attrs
 import numpy as np
 
+from jsonmill.estimators.clocks import with_clocks_held
 from jsonmill.estimators.copies import copies_of_hidden
 from jsonmill.estimators.examples import Examples, check_count, is_extracted
 from jsonmill.extractors import Extractor
@@ -67,6 +68,9 @@ def extracted(examples: Examples, settings: Settings) -> Extracted:
             deque(each_column(data, partial(unread_labels, extractor, path=path)), maxlen=0)
     x = (extractor := settings._amended(extractor)).batch(examples.documents)
     check_count(len(x), len(examples.rows))
+    if given is None:
+        held = with_clocks_held(extractor, x, (settings.overrides or {}).values())
+        extractor, x = held, x if held is extractor else held.batch(examples.documents)
     return Extracted(extractor, x, np.arange(len(x)), schema)
 
 

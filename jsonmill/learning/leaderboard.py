@@ -55,7 +55,7 @@ class Leaderboard(Mapping[str, Mapping[str, float | None]]):
 
     def _note(self) -> str:
         ordered = printable(", ".join(self.ordered)) or "none"
-        return f"The loss is the {self.measure}. Arrays read in order: {ordered}."
+        return f"The loss is the {self.measure}. Bags read in order: {ordered}."
 
     def __repr__(self) -> str:
         cells = [_HEADER, *self._cells()]

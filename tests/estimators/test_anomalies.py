@@ -178,3 +178,9 @@ def test_the_command_prints_the_oddest_first(tmp_path, piped):
         (300, docs[300]),
     ]
     assert lines[0]["document"] == {"bytes": 1e9} and lines[0]["is_anomaly"]
+
+
+def test_a_long_tail_is_not_all_anomalies():
+    docs = np.random.default_rng(0).lognormal(0, 1.5, 3000).tolist()
+    fitted = jm.JsonAnomalyDetector(random_state=0).fit(docs[:1500])
+    assert np.mean(fitted.predict(docs[1500:]) == -1) < 0.035 and fitted.predict([1e5]) == -1

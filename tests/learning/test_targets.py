@@ -238,3 +238,14 @@ class TestItems:
         np.testing.assert_allclose(fitted.predict([{"stops": [{"n": 3}]}]), [[[6, -3]]], atol=0.5)
         with pytest.raises(jm.LabelError, match="belong to the same values"):
             fitted.fit(docs, ["stops[*].x", "size"])
+
+
+@pytest.mark.parametrize("spell", [lambda t: t / 7, lambda t: f"{t / 2}s", lambda t: t**3])
+def test_any_number_that_runs_on_is_held_and_others_extrapolate(spell):
+    def doc(i, a):
+        return {"clock": spell(i), "a": a}
+
+    y = A + np.arange(400) / 400
+    fitted = linear(jm.JsonRegressor).fit(list(map(doc, range(400), A.tolist())), y)
+    last, later, larger = fitted.predict([doc(399, 0.5), doc(900, 0.5), doc(399, 2.0)])
+    assert abs(later - last) < 0.15 and larger > last + 0.5

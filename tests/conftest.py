@@ -29,7 +29,9 @@ def data_folder():
 
 
 @pytest.fixture(autouse=True)
-def _seeded():
+def _as_in_a_new_process(monkeypatch):
+    # The tests of notebooks load this, and it would turn progress bars on.
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(0)
 

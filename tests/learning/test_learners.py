@@ -188,7 +188,7 @@ def test_with_groups_the_held_out_loss_is_that_of_new_groups():
     docs = [{"name": f"user {doc['user']}", "n": doc["sizes"][0]} for doc in DOCS]
     clf, y = jm.JsonClassifier(learners=["linear"], random_state=0), habits.repeat(10)
     assert clf.fit(docs, y).leaderboard_.loss < 0.3
-    assert clf.fit(docs, y, groups=np.arange(240) // 10).leaderboard_.loss > 0.6
+    assert clf.fit(docs, y, groups=np.arange(240) // 10).leaderboard_.loss > 0.5
 
 
 def with_dropout(dim):

@@ -43,7 +43,7 @@ def write_documents(documents):
 )
 def test_each_line_is_a_text(name, content):
     Path(name).write_bytes(content)
-    assert run(name).output.startswith("Wrote 8 words of 4 dimensions to out.txt")
+    assert run(name).stdout.startswith("Wrote 8 words of 4 dimensions to out.txt")
     assert_trained_on(TEXTS)
 
 

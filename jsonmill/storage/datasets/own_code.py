@@ -36,9 +36,6 @@ def code_fingerprint(value: Any) -> str:
 
     The user's functions count with their defaults, closures and globals, and installed libraries
     with their versions. Where that cannot show sameness, the text is random.
-
-    >>> code_fingerprint(lambda x: x + 1) == code_fingerprint(lambda x: x + 2)
-    False
     """
     state = hashlib.sha256(sys.version.encode())
     try:

@@ -7,6 +7,7 @@ import threading
 import unicodedata
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from importlib.util import find_spec
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -105,7 +106,7 @@ def _forward(checkpoint: Checkpoint, device: str) -> tuple[Forward, int]:
     """
     # On the CPU, ONNX Runtime takes about half of torch's time.
     graphs = filter(None, map(checkpoint.file, ONNX))
-    if device == "cpu" and (graph := next(graphs, None)):
+    if device == "cpu" and find_spec("onnxruntime") and (graph := next(graphs, None)):
         return _onnx_forward(graph), 1
     if _is_bert(checkpoint.config) and (weights := checkpoint.file(SAFETENSORS)):
         from jsonmill.text.transformer import Bert, usable

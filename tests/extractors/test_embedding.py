@@ -42,6 +42,7 @@ def test_texts_of_like_meaning_lie_close(embedding):
 
 
 def test_torch_gives_what_the_exported_model_gives_in_onnx_runtime(folder):
+    pytest.importorskip("onnxruntime")
     exported = jm.ExtractEmbedding("Xenova/all-MiniLM-L6-v2")
     assert np.allclose(
         exported.batch(TEXTS).data, jm.ExtractEmbedding(folder).batch(TEXTS).data, atol=1e-5

@@ -55,7 +55,7 @@ def speed(folder: Path, hosts: int) -> list[list[str]]:
     import pandas as pd
 
     write_events(path := folder / "events.jsonl", EVENTS, hosts, 20)
-    load = partial(pd.read_json, path, lines=True, convert_dates=False)
+    load = partial(pd.read_json, path, lines=True, dtype=False)
     frame = load()
     jobs = {
         "a file": (lambda: with_jsonmill(jm.read(path)), lambda: with_pandas(load())),

@@ -10,7 +10,7 @@ def _characters(ranges: str) -> frozenset[str]:
 
 
 # tokenizers takes its format characters and its marks from an older Unicode than any Python's,
-# and its punctuation from a newer one, so `unicodedata` alone would give other ids.
+# and its punctuation from Unicode 16, so `unicodedata` alone would give other ids.
 _FORMATS = _characters("""
     AD 600-605 61C 6DD 70F 180E 200B-200F 202A-202E 2060-2064 2066-206F FEFF FFF9-FFFB 110BD
     1BCA0-1BCA3 1D173-1D17A E0001 E0020-E007F
@@ -42,9 +42,7 @@ _MARKS = _characters("""
     1D185-1D18B 1D1AA-1D1AD 1D242-1D244 1DA00-1DA36 1DA3B-1DA6C 1DA75 1DA84 1DA9B-1DA9F
     1DAA1-1DAAF 1E8D0-1E8D6 E0100-E01EF
 """)
-_NEW_PUNCTUATION = _characters("""
-    1B4E-1B4F 1B7F 10D6E 113D4-113D5 113D7-113D8 11B00-11B09 11BE1 11F43-11F4F 16D6D-16D6F 1E5FF
-""")
+_TOO_NEW_PUNCTUATION = _characters("10ED0")
 _NEW_CAPITALS = {0xA7CB: 0x264, 0xA7DC: 0x19B, 0xA7DD: 0x277, 0xA7E2: 0x27C}
 _IDEOGRAPHS = (
     (0x3400, 0x4DBF),
@@ -77,8 +75,5 @@ def normal_form(char: str, lowercase: bool) -> str:
 
 
 def _is_punctuation(char: str) -> bool:
-    return (
-        char in string.punctuation
-        or char in _NEW_PUNCTUATION
-        or unicodedata.category(char)[0] == "P"
-    )
+    is_known = unicodedata.category(char)[0] == "P" and char not in _TOO_NEW_PUNCTUATION
+    return is_known or char in string.punctuation

@@ -37,7 +37,8 @@ def measured(name: str, kind: str, file: Path, fit: bool) -> list[float]:
     ]
     if fit:
         estimator = jm.JsonRegressor if kind == "regression" else jm.JsonClassifier
-        fitted = estimator(random_state=0).fit(docs[:1000], y[:1000])
+        step = len(docs) // 1000 + 1
+        fitted = estimator(random_state=0).fit(docs[::step], y[::step])
         figures.append(1e3 * typical(lambda doc: fitted.predict([doc]), docs[-40:], 3))
     return figures
 

@@ -29,7 +29,7 @@ def host(rng: random.Random, positive: bool, fillers: int) -> dict:
     return {"flows": rng.sample(flows, len(flows))}
 
 
-def is_found(explanation: jm.models.Explanation) -> bool:
+def is_found(explanation: jm.Explanation) -> bool:
     """Whether it holds the cause, with both of its fields, and at most one other flow."""
     flows = explanation.document.get("flows", [])
     return len(flows) <= 2 and any((f.get("proto"), f.get("port")) == CAUSE for f in flows)

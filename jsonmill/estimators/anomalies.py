@@ -78,7 +78,7 @@ class JsonAnomalyDetector(OutlierMixin, JsonEstimator):
         running = {format_path(path) for path, e in walk(extractor) if getattr(e, "limits", None)}
         self._oddness = Oddness.fit(x, extractor, running, seed)
         if isinstance(share, Real):
-            self.offset_ = float(np.quantile(self._scores(x), share))
+            self.offset_: float = float(np.quantile(self._scores(x), float(share)))
         else:
             # In skewed data a long tail is usual. A small sample may be allowed a few anomalies.
             most = min(0.5, max(_MOST_ANOMALIES, 3 / len(x)))

@@ -24,7 +24,8 @@ def with_clocks_held(extractor: Extractor, x: Node, given: Iterable[Extractor]) 
             continue
         rows, buffer = leaf.node.filled()
         if _rises(leaf.owners_of(rows), values := buffer.values[:, 0]):
-            ends = np.array([values.min(), values.max()], np.float64) / maker.scale + maker.center
+            scaled = np.array([values.min(), values.max()], np.float64)
+            ends = scaled / (maker.scale or 1) + (maker.center or 0)
             held[id(maker)] = maker.evolve(limits=sorted(ends)).because(_REASON)
 
     def changed(each: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import override
 import attrs
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 
 from jsonmill.extractors import Extractor
 from jsonmill.learning.descent import Descent, Effort, Schedule, members_for
@@ -23,6 +24,9 @@ _EFFORTS = Effort(30, 400), Effort(12, 400)
 # For numbers, the penalty on the squared weights, beside the summed loss.
 _RIDGE = 0.1
 _TOLERANCE = 1.02
+# With lists of labels most labels are rare, and so are the words that speak for them. Features then
+# weigh by this power of their rarity, under a penalty of its own.
+_RARITY, _RIDGE_FOR_LISTS, _SURVEYED = 2, 0.3, 5000
 
 
 @attrs.define(eq=False)
@@ -51,10 +55,17 @@ class Linear(Learner):
         members, batch = 1 if task.folds is None else members_for(task), task.batches(self._flatten)
         module = torch.nn.ParameterList([torch.zeros(self._flatten.width, members * task.outputs)])
         table, bias = module[0], torch.from_numpy(self.bias)
+        scales, ridge = np.ones(len(table), np.float32), 0 if task.loss.gives_chances else _RIDGE
+        if task.loss.name == "logistic":
+            scales, ridge = (
+                _rarities(batch(task.sample(_SURVEYED))),
+                _RIDGE_FOR_LISTS / task.outputs,
+            )
 
         def forward(rows: np.ndarray) -> torch.Tensor:
             matrix = batch(rows)
-            sums = embed(SparseRows(matrix.indptr, matrix.indices, matrix.data), table)
+            values = matrix.data * scales[matrix.indices]
+            sums = embed(SparseRows(matrix.indptr, matrix.indices, values), table)
             return sums.view(len(rows), members, -1).transpose(0, 1) + bias
 
         for_classes = task.loss.gives_chances
@@ -65,11 +76,21 @@ class Linear(Learner):
             attrs.evolve(self.schedule, learning_rate=rate),
             "the linear model",
             _EFFORTS[for_classes],
-            decay=0 if for_classes else _RIDGE / (len(task) * members),
+            decay=ridge / (len(task) * members),
         )
-        self.weights = table.detach().view(-1, members, task.outputs).mean(1).numpy()
+        mean = table.detach().view(-1, members, task.outputs).mean(1).numpy()
+        self.weights = mean * scales[:, None]
         return held_out
 
     @override
     def predict(self, x: Node) -> np.ndarray:
         return self._flatten(x) @ self.weights + self.bias
+
+
+def _rarities(matrix: csr_array) -> np.ndarray:
+    """A factor for each column, larger the fewer rows have it, that leaves rows about 1 long."""
+    count, width = matrix.shape
+    documents = np.bincount(matrix.indices, minlength=width)
+    scales = (np.log((1 + count) / (1 + documents)) + 0.2) ** _RARITY
+    length = np.sqrt(np.square(matrix.data * scales[matrix.indices]).sum() / count)
+    return (scales / length).astype(np.float32)

@@ -24,7 +24,7 @@ _LIBRARIES = tuple(
 )
 # With these, code reaches values that no name in it leads to.
 _OPAQUE = {"__import__", "environ", "eval", "exec", "getenv", "globals", "import_module"}
-_OPAQUE |= {"open", "read_bytes", "read_text"}
+_OPAQUE |= {"fromfile", "genfromtxt", "load", "loadtxt", "open", "urlopen"}
 # What Python and attrs note about a class, which does not change what it does.
 _NOTES = {"__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 _NOTES |= {"__attrs_attrs__", "__attrs_props__", "__dataclass_fields__", "__dataclass_params__"}
@@ -59,7 +59,7 @@ class _Describer(pickle.Pickler):
             case set() | frozenset():  # Their order differs in each process.
                 return sorted(map(code_fingerprint, obj))
             case types.CodeType():
-                if _OPAQUE.intersection(obj.co_names):
+                if any(name in _OPAQUE or name.startswith("read_") for name in obj.co_names):
                     raise pickle.PicklingError("it reads what cannot be compared")
                 return obj.co_code, obj.co_consts, obj.co_names, obj.co_exceptiontable
             case types.MappingProxyType():
